@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: run test test-slow check
+
+run: .venv/train.stamp
+	$(BIN)/handzoo train chopsticks hit_me_one_hit hit_me
+
+test: .venv/dev.stamp
+	$(BIN)/pytest --numprocesses 2
+
+test-slow: .venv/dev.stamp
+	$(BIN)/pytest --numprocesses 2 -m slow
+
+check: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/train.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[train]"
+	touch $@
+
+.venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[train,render,ray,openspiel,dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Baselines, solved play and trained agents."""

@@ -1,0 +1,1 @@
+"""The games' rules, and the faces that they show to each library."""

@@ -1,0 +1,128 @@
+"""Chopsticks' flags, set-up positions and words."""
+
+import dataclasses
+import functools
+import numbers
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.chopsticks import observation
+from handzoo.envs.chopsticks import rules as logic
+from handzoo.envs.errors import HandzooError
+from handzoo.envs.flags import flag, whole_number
+from handzoo.envs.game import Game, States
+from handzoo.envs.seats import seat_name
+from handzoo.envs.stepping import Loops, loops_for
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Chopsticks(Game):
+    name: ClassVar[str] = "chopsticks"
+    id: ClassVar[str] = "chopsticks_v0"
+    state_dtype: ClassVar[np.dtype[np.void]] = logic.STATE
+
+    players: int = flag(2, "Seats at the table.", limits=(2, logic.MAX_PLAYERS))
+    splits: bool = flag(True, "Points may be shared out between one's own hands.")
+    revive: bool = flag(True, "A split may revive a dead hand.")
+    nubs: bool = flag(False, "Every split is into equal halves, half fingers included.")
+    zombies: bool = flag(False, "A hand dies only at the exact count, and keeps the remainder beyond it.")
+    suicide: bool = flag(False, "A split may empty a hand.")
+    swap: bool = flag(False, "Two unequal hands may be swapped, which passes the turn.")
+    fingers: int = flag(5, "The count at which a hand dies.", limits=(2, 50))
+    max_moves: int = flag(200, "Moves by all seats before truncation.", limits=(1, 1_000_000_000))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("nubs", "suicide", "swap"):
+            if getattr(self, name) and not self.splits:
+                raise HandzooError(f"{name} changes how hands split, so it needs splits=True.")
+            if getattr(self, name) and self.nubs and name != "nubs":
+                raise HandzooError(f"nubs allows only equal halves, so it needs {name}=False.")
+
+    @functools.cached_property
+    def rules(self) -> logic.Rules:
+        point = 2 if self.nubs else 1
+        shared = {name: value for name, value in self.flags.items() if name != "fingers"}
+        return logic.Rules(point=point, dead_at=point * self.fingers, **shared)
+
+    @property
+    def loops(self) -> Loops:
+        return loops_for(logic, observation)
+
+    @property
+    def num_actions(self) -> int:
+        return 4 * (self.players - 1) + self.rules.dead_at
+
+    @property
+    def observation_size(self) -> int:
+        return observation.size(self.rules)
+
+    @property
+    def observation_range(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def position(self, hands: Any, to_move: int = 0) -> States:
+        """One state, from each seat's two hands in points."""
+        table = np.array(hands, dtype=object)
+        if table.shape != (self.players, 2):
+            raise HandzooError(f"hands must be {self.players} pairs of points, one a seat, not {hands!r}.")
+        states = np.zeros(1, logic.STATE)
+        states["hands"][0, : self.players] = [sorted(map(self._units, pair)) for pair in table]
+        states["to_move"] = whole_number("to_move", to_move, 0, self.players - 1)
+        alive = states["hands"][0, :, logic.HIGH] > 0
+        if alive.sum() < 2:
+            raise HandzooError("hands must leave at least two seats with a live hand.")
+        if not alive[to_move]:
+            raise HandzooError(f"to_move is {to_move}, but that seat has no live hand.")
+        return states
+
+    def points(self, state: np.void) -> list[list[float]]:
+        """Each seat's hands in points, low then high."""
+        point = self.rules.point
+        pairs = state["hands"][: self.players].tolist()
+        return [[units / point if units % point else units // point for units in pair] for pair in pairs]
+
+    def describe_hand(self, units: int) -> str:
+        whole, half = divmod(int(units), self.rules.point)
+        return f"{whole or ''}½" if half else str(whole)
+
+    def describe_pair(self, pair: Any) -> str:
+        return "+".join(map(self.describe_hand, pair))
+
+    def describe(self, state: np.void, viewer: int | None = None) -> str:
+        is_over = state["terminated"] or state["truncated"]
+        lines = []
+        for seat, pair in enumerate(state["hands"][: self.players]):
+            marker = ">" if seat == state["to_move"] and not is_over else " "
+            lines.append(f"{marker} {seat_name(seat)}: {self.describe_pair(pair) if pair.any() else 'out'}")
+        return "\n".join(lines)
+
+    def describe_action(self, state: np.void, action: int) -> str:
+        mover = int(state["to_move"])
+        own = state["hands"][mover].tolist()
+        low = action - logic.tap_actions(self.rules)
+        if low >= 0:
+            return "swap hands" if low == own[0] else f"split to {self.describe_pair((low, sum(own) - low))}"
+        target, mine, theirs = logic.tap_parts(self.rules, mover, action)
+        whose = f"{seat_name(target)}'s " if self.players > 2 else ""
+        struck = self.describe_hand(state["hands"][target, theirs])
+        return f"tap {self.describe_hand(own[mine])} on {whose}{struck}"
+
+    def _units(self, points: Any) -> int:
+        if isinstance(points, numbers.Real) and not isinstance(points, bool):
+            units = float(points) * self.rules.point
+            if units.is_integer() and 0 <= units < self.rules.dead_at:
+                return int(units)
+        steps = "halves" if self.nubs else "whole points (halves need nubs)"
+        most = self.describe_hand(self.rules.dead_at - 1)
+        raise HandzooError(f"hands must hold from 0 to {most} in {steps}, not {points!r}.")
+
+    def _decode(self, observations: NDArray[np.float32]) -> States:
+        return observation.decode(self.rules, observations)
+
+    def _in_range(self, states: States) -> NDArray[np.bool_]:
+        hands = states["hands"][:, : self.players]
+        low, high = hands[:, :, logic.LOW], hands[:, :, logic.HIGH]
+        return np.asarray(((low >= 0) & (low <= high) & (high < self.rules.dead_at)).all(axis=1))

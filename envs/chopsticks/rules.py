@@ -1,0 +1,170 @@
+"""The rules of Chopsticks. Hands are counted in units: points, or half points under Nubs."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.compiled import inlined
+from handzoo.envs.rng import advance, two_below
+from handzoo.envs.seats import place_score, seat_after
+
+MAX_PLAYERS = 8
+LOW, HIGH = 0, 1
+
+STATE = np.dtype(
+    [
+        ("rng", np.uint64),
+        ("moves", np.int32),
+        ("to_move", np.int8),
+        ("terminated", np.bool_),
+        ("truncated", np.bool_),
+        ("hands", np.int8, (MAX_PLAYERS, 2)),
+    ],
+    align=True,
+)
+State = Any  # One record of STATE.
+
+
+class Rules(NamedTuple):
+    players: int
+    point: int  # Units in one point.
+    dead_at: int  # Units at which a hand dies.
+    max_moves: int
+    splits: bool
+    revive: bool
+    nubs: bool
+    zombies: bool
+    suicide: bool
+    swap: bool
+    random_start: bool = False
+
+
+@inlined
+def tapped(rules: Rules, hand: int, by: int) -> int:
+    """What a hand holds after a tap."""
+    total = hand + by
+    if total < rules.dead_at:
+        return total
+    return total - rules.dead_at if rules.zombies else 0
+
+
+@inlined
+def can_tap_with_or_on(low: int, high: int, which: int) -> bool:
+    """A hand must be alive, and of two equal hands only the low one counts."""
+    return high > low if which == HIGH else low > 0
+
+
+@inlined
+def can_split(rules: Rules, low: int, high: int, new_low: int) -> bool:
+    new_high = low + high - new_low
+    if not rules.splits or new_low > new_high or new_high >= rules.dead_at:
+        return False
+    if low == 0 and not rules.revive:
+        return False
+    if new_low == low:
+        return rules.swap and low != high
+    if rules.nubs and new_low != new_high:
+        return False
+    return new_low >= rules.point or rules.suicide
+
+
+@inlined
+def tap_actions(rules: Rules) -> int:
+    return 4 * (rules.players - 1)
+
+
+@inlined
+def tap_parts(rules: Rules, mover: int, action: int) -> tuple[int, int, int]:
+    """The target's seat, the mover's hand and the target's hand."""
+    return seat_after(mover, (action >> 2) + 1, rules.players), (action >> 1) & 1, action & 1
+
+
+@inlined
+def is_alive(state: State, seat: int) -> bool:
+    return bool(state.hands[seat, HIGH] > 0)
+
+
+@inlined
+def count_alive(rules: Rules, state: State) -> int:
+    alive = 0
+    for seat in range(rules.players):
+        alive += is_alive(state, seat)
+    return alive
+
+
+@inlined
+def start(rules: Rules, state: State) -> None:
+    state.moves = state.to_move = 0
+    state.terminated = state.truncated = False
+    for seat in range(rules.players):
+        low = high = rules.point
+        while rules.random_start:
+            state.rng = advance(state.rng)
+            low, high = two_below(state.rng, rules.dead_at, rules.dead_at)
+            if low <= high and high > 0:
+                break
+        _set_hands(state, seat, low, high)
+
+
+@inlined
+def is_legal(rules: Rules, state: State, action: int) -> bool:
+    low, high = state.hands[state.to_move, LOW], state.hands[state.to_move, HIGH]
+    if action >= tap_actions(rules):
+        return can_split(rules, low, high, action - tap_actions(rules))
+    if action < 0:
+        return False
+    target, mine, theirs = tap_parts(rules, state.to_move, action)
+    return can_tap_with_or_on(low, high, mine) & can_tap_with_or_on(
+        state.hands[target, LOW], state.hands[target, HIGH], theirs
+    )
+
+
+@inlined
+def write_mask(rules: Rules, state: State, mask: NDArray[np.int8]) -> None:
+    for action in range(len(mask)):
+        mask[action] = is_legal(rules, state, action)
+
+
+@inlined
+def play(rules: Rules, state: State, action: int, rewards: NDArray[Any]) -> None:
+    """Make a legal move, and add what it pays each seat to `rewards`."""
+    mover = state.to_move
+    if action >= tap_actions(rules):
+        low = action - tap_actions(rules)
+        _set_hands(state, mover, low, state.hands[mover, LOW] + state.hands[mover, HIGH] - low)
+    else:
+        target, mine, theirs = tap_parts(rules, mover, action)
+        hand = tapped(rules, state.hands[target, theirs], state.hands[mover, mine])
+        _set_hands(state, target, hand, state.hands[target, 1 - theirs])
+        if not is_alive(state, target):
+            _pay_for_exit(rules, state, target, rewards)
+            state.terminated = count_alive(rules, state) == 1
+    state.moves += 1
+    state.truncated = state.moves >= rules.max_moves and not state.terminated
+    # At the end the turn passes to a loser, so a finished position reads as the mover's loss.
+    for distance in range(1, rules.players):
+        state.to_move = seat_after(mover, distance, rules.players)
+        if state.terminated or is_alive(state, state.to_move):
+            break
+
+
+@inlined
+def forfeit(rules: Rules, state: State, rewards: NDArray[Any]) -> None:
+    _set_hands(state, state.to_move, 0, 0)
+    _pay_for_exit(rules, state, state.to_move, rewards)
+    state.terminated = True
+
+
+@inlined
+def _set_hands(state: State, seat: int, one: int, other: int) -> None:
+    state.hands[seat, LOW], state.hands[seat, HIGH] = min(one, other), max(one, other)
+
+
+@inlined
+def _pay_for_exit(rules: Rules, state: State, gone: int, rewards: NDArray[Any]) -> None:
+    """The seats still alive share first place; pay each seat the change in its score."""
+    alive = count_alive(rules, state)
+    for seat in range(rules.players):
+        before = place_score(is_alive(state, seat) or seat == gone, alive + 1, rules.players)
+        rewards[seat] += place_score(is_alive(state, seat), alive, rules.players) - before

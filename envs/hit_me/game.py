@@ -1,0 +1,113 @@
+"""Hit Me's flags and words."""
+
+import dataclasses
+import functools
+import math
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.errors import HandzooError
+from handzoo.envs.flags import flag
+from handzoo.envs.game import Game, States
+from handzoo.envs.hit_me import observation
+from handzoo.envs.hit_me import rules as logic
+from handzoo.envs.seats import seat_name
+from handzoo.envs.stepping import Loops, loops_for
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class HitMe(Game):
+    name: ClassVar[str] = "hit_me"
+    id: ClassVar[str] = "hit_me_v0"
+    state_dtype: ClassVar[np.dtype[np.void]] = logic.STATE
+
+    players: int = flag(2, "Seats at the table.", limits=(1, logic.MAX_PLAYERS))
+    max_hits: int = flag(5, "Cards that a player may take.", limits=(1, logic.MAX_HITS))
+    max_rank: int = flag(10, "The highest card.", limits=(1, logic.MAX_RANK))
+    decks: int = flag(None, "Decks shuffled together; by default the fewest that last.", limits=(1, 100))
+    mode: str = flag("round", "How rounds make an episode.", choices=logic.MODES)
+    rounds: int = flag(None, "Rounds in an episode; by default one for each player.", limits=(1, 10_000))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        needed = self.players * (2 + self.max_hits)
+        fewest = math.ceil(needed / (4 * self.max_rank))
+        object.__setattr__(self, "decks", self.decks or fewest)
+        object.__setattr__(self, "rounds", self.rounds or (1 if self.mode == "round" else self.players))
+        if self.decks < fewest:
+            raise HandzooError(
+                f"decks={self.decks} could run out: a round may need {needed} cards, "
+                f"so decks must be from {fewest} to 100."
+            )
+        if self.mode == "round" and self.rounds != 1:
+            raise HandzooError(f"rounds={self.rounds} needs one of the modes {', '.join(logic.MODES[1:])}.")
+
+    @functools.cached_property
+    def rules(self) -> logic.Rules:
+        mode = logic.MODES.index(self.mode)
+        return logic.Rules(self.players, self.max_hits, self.max_rank, 2 * self.decks, mode, self.rounds)
+
+    @property
+    def loops(self) -> Loops:
+        return loops_for(logic, observation)
+
+    @property
+    def num_actions(self) -> int:
+        return 2
+
+    @property
+    def observation_size(self) -> int:
+        return observation.size(self.rules)
+
+    @property
+    def observation_range(self) -> tuple[float, float]:
+        return -2.0 - self.max_hits, 2.0 + self.max_hits
+
+    def cards(self, state: np.void) -> list[list[int]]:
+        """Each seat's cards, the hidden one first."""
+        return [hand["cards"][: 2 + hand["hits"]].tolist() for hand in state["seats"][: self.players]]
+
+    def describe(self, state: np.void, viewer: int | None = None) -> str:
+        # A forfeit ends the episode with rounds left, and shows nothing.
+        is_shown = state["rounds_left"] == 0
+        lines = []
+        if self.mode != "round":
+            lines.append(f"round {min(self.rounds - state['rounds_left'] + 1, self.rounds)} of {self.rounds}")
+        for seat, cards in enumerate(self.cards(state)):
+            hand, is_known = state["seats"][seat], is_shown or seat == viewer
+            words = [
+                ">" if seat == state["to_move"] and not state["terminated"] else " ",
+                f"{seat_name(seat)}:",
+                f"[{cards[0]:+}]" if is_known else "[?]",
+                *(f"{card:+}" for card in cards[1:]),
+                f"= {sum(cards)}" if is_known else f"(showing {sum(cards[1:])})",
+            ]
+            notes = ["dealer"] * int(seat == state["dealer"]) + ["held"] * int(hand["held"])
+            if self.mode not in ("round", "winner_deals"):
+                notes.append(f"score {hand['score']}")
+            lines.append(", ".join([" ".join(words), *notes]))
+        return "\n".join(lines)
+
+    def describe_action(self, state: np.void, action: int) -> str:
+        return "hit" if action == logic.HIT else "hold"
+
+    def _decode(self, observations: NDArray[np.float32]) -> States:
+        return observation.decode(self.rules, observations)
+
+    def _in_range(self, states: States) -> NDArray[np.bool_]:
+        seats, gone = states["seats"][:, : self.players], states["gone"][:, : 2 * self.max_rank]
+        cards, hits = seats["cards"], seats["hits"]
+        mover = np.arange(self.players) == states["to_move"][:, None]
+        may_act = (mover & ~seats["held"] & (hits < self.max_hits)).any(axis=1)
+        return np.asarray(
+            ((cards >= -self.max_rank) & (cards <= self.max_rank)).all(axis=(1, 2))
+            & ((hits >= 0) & (hits <= self.max_hits)).all(axis=1)
+            & ((gone >= 0) & (gone <= self.rules.copies)).all(axis=1)
+            & (gone.sum(axis=1) <= 2 * self.players + hits.sum(axis=1))
+            & (states["dealer"] >= 0)
+            & (states["dealer"] < self.players)
+            & (np.abs(states["next_card"].astype(int)) <= self.max_rank)
+            & (may_act | states["terminated"])
+        )

@@ -1,0 +1,142 @@
+"""What a seat sees in Hit Me: all that it has seen this round, what it would work out, and the standing.
+
+Distances from zero come as thermometers, which read the same for red and black hands, so a network
+learns each lesson once.
+"""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.compiled import inlined
+from handzoo.envs.hit_me.rules import (
+    FIRST_UP,
+    HIDDEN,
+    MATCH,
+    ROUND,
+    STATE,
+    WINNER_DEALS,
+    Rules,
+    State,
+    card_of,
+    kind_of,
+    total,
+)
+from handzoo.envs.seats import seat_after
+
+Floats = NDArray[np.float32]
+
+
+@functools.cache
+def layout(rules: Rules) -> np.dtype[np.void]:
+    """One observation as a record, in the order that `write_observation` fills it."""
+    kinds, places = 2 * rules.max_rank, 1 + rules.max_hits
+    seat = [
+        ("dealer", ()),
+        ("to_move", ()),
+        ("held", ()),
+        ("hits", (places,)),
+        ("cards", (places,)),
+        ("ranks", (places,)),
+        ("visible", ()),
+        ("visible_distance", (kinds,)),
+    ]
+    own = [("hidden", (kinds,)), ("unseen", (kinds,)), ("total", ()), ("distance", (kinds,)), ("odds", ())]
+    standing = [("rounds_left", ()), ("scores", (rules.players,)), ("deal_order", (rules.players,))]
+
+    def floats(fields: list[tuple[str, tuple[int, ...]]]) -> list[tuple[object, ...]]:
+        return [(name, np.float32, shape) for name, shape in fields]
+
+    seats = ("seats", np.dtype(floats(seat)), (rules.players,))
+    return np.dtype([*floats(own), seats, *floats(standing if rules.mode != ROUND else [])])
+
+
+def size(rules: Rules) -> int:
+    return layout(rules).itemsize // np.dtype(np.float32).itemsize
+
+
+@inlined
+def score_scale(rules: Rules) -> int:
+    return rules.rounds if rules.mode == MATCH else rules.rounds * rules.max_rank
+
+
+@inlined
+def write_observation(rules: Rules, state: State, observer: int, out: Floats) -> None:
+    """Fill `out`, which must hold zeros."""
+    at = _write_own(rules, state, observer, out)
+    for distance in range(rules.players):
+        at = _write_seat(rules, state, seat_after(observer, distance, rules.players), out, at)
+    if rules.mode != ROUND:
+        out[at] = state.rounds_left / rules.rounds
+        for distance in range(rules.players):
+            hand = state.seats[seat_after(observer, distance, rules.players)]
+            out[at + 1 + distance] = hand.score / score_scale(rules)
+            if rules.mode == WINNER_DEALS:
+                out[at + 1 + rules.players + distance] = hand.deal_order / rules.players
+
+
+@inlined
+def _write_own(rules: Rules, state: State, observer: int, out: Floats) -> int:
+    kinds, own_total = 2 * rules.max_rank, total(state, observer)
+    out[kind_of(rules, state.seats[observer].cards[HIDDEN])] = 1
+    # Counted in whole numbers and scaled last, so that no rounding can betray a hidden card.
+    unseen = out[kinds : 2 * kinds]
+    for kind in range(kinds):
+        unseen[kind] = rules.copies - state.gone[kind]
+    for seat in range(rules.players):
+        hidden = state.seats[seat].cards[HIDDEN]
+        if seat != observer and hidden != 0:
+            unseen[kind_of(rules, hidden)] += 1
+    helpful = left = np.float32(0)
+    for kind in range(kinds):
+        left += unseen[kind]
+        helpful += unseen[kind] * np.float32(abs(own_total + card_of(rules, kind)) < abs(own_total))
+        unseen[kind] /= np.float32(rules.copies)
+    at = _write_sum(rules, own_total, out, 2 * kinds)
+    out[at] = helpful / max(left, np.float32(1))
+    return at + 1
+
+
+@inlined
+def _write_seat(rules: Rules, state: State, seat: int, out: Floats, at: int) -> int:
+    hand, places = state.seats[seat], 1 + rules.max_hits
+    out[at] = seat == state.dealer
+    out[at + 1] = seat == state.to_move and not state.terminated
+    out[at + 2] = hand.held
+    at += 3
+    out[at + hand.hits] = 1
+    for place in range(places):
+        card = np.float32(hand.cards[FIRST_UP + place]) / np.float32(rules.max_rank)
+        out[at + places + place], out[at + 2 * places + place] = card, abs(card)
+    return _write_sum(rules, hand.visible, out, at + 3 * places)
+
+
+@inlined
+def _write_sum(rules: Rules, value: int, out: Floats, at: int) -> int:
+    out[at] = np.float32(value) / np.float32(rules.max_rank)
+    thermometer = out[at + 1 : at + 1 + 2 * rules.max_rank]
+    for step in range(len(thermometer)):
+        thermometer[step] = step < abs(value)
+    return at + 1 + len(thermometer)
+
+
+def decode(rules: Rules, observations: Floats) -> NDArray[np.void]:
+    seen = np.ascontiguousarray(observations).view(layout(rules))[:, 0]
+    states = np.zeros(len(seen), STATE)
+    seats, table = states["seats"][:, : rules.players], seen["seats"]
+    hidden = seen["hidden"].argmax(axis=1) - rules.max_rank
+    seats["cards"][:, 0, HIDDEN] = hidden + (hidden >= 0)
+    seats["cards"][:, :, FIRST_UP : 2 + rules.max_hits] = np.rint(table["cards"] * rules.max_rank)
+    seats["visible"] = np.rint(table["visible"] * rules.max_rank)
+    seats["hits"], seats["held"] = table["hits"].argmax(axis=2), table["held"] > 0
+    states["gone"][:, : 2 * rules.max_rank] = np.rint((1 - seen["unseen"]) * rules.copies)
+    states["dealer"], states["to_move"] = table["dealer"].argmax(axis=1), table["to_move"].argmax(axis=1)
+    states["terminated"] = ~table["to_move"].any(axis=1)
+    if rules.mode == ROUND:
+        states["rounds_left"] = ~states["terminated"]
+    else:
+        states["rounds_left"] = np.rint(seen["rounds_left"] * rules.rounds)
+        seats["score"] = np.rint(seen["scores"] * score_scale(rules))
+        seats["deal_order"] = np.rint(seen["deal_order"] * rules.players)
+    return states

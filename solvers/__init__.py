@@ -1,0 +1,1 @@
+"""Solutions, best responses and bounds."""
