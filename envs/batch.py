@@ -34,6 +34,15 @@ class Step:
         return np.flatnonzero(self.terminated | self.truncated)
 
 
+def starting_rules(game: Game, random_start: bool) -> Any:
+    """The game's rules, with every start a random position if that is asked for."""
+    if not true_or_false("random_start", random_start):
+        return game.rules
+    if "random_start" not in game.rules._fields:
+        raise HandzooError(f"{game.name} has no random_start: every game of it is dealt at random.")
+    return game.rules._replace(random_start=True)
+
+
 class BatchEnv:
     """`num_envs` games, each restarted in the step that ends it. No returned array is ever reused."""
 
@@ -49,11 +58,7 @@ class BatchEnv:
         self.game = game
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self._illegal = one_of("illegal", illegal, ILLEGAL_POLICIES)
-        self._rules = game.rules
-        if true_or_false("random_start", random_start):
-            if "random_start" not in game.rules._fields:
-                raise HandzooError(f"{game.name} has no random_start: every game of it is dealt at random.")
-            self._rules = game.rules._replace(random_start=True)
+        self._rules = starting_rules(game, random_start)
         self._states = np.zeros(self.num_envs, game.state_dtype)
         self._states["rng"] = seed_words(seed, self.num_envs)
         self._all_active = np.ones(self.num_envs, np.bool_)

@@ -2,7 +2,8 @@
 
 import abc
 import dataclasses
-from typing import Any, ClassVar, Self
+from types import ModuleType
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -11,9 +12,16 @@ from numpy.typing import ArrayLike, NDArray
 from handzoo.envs.errors import HandzooError, unknown
 from handzoo.envs.flags import Flag
 from handzoo.envs.rng import seed_words
-from handzoo.envs.stepping import Loops
+from handzoo.envs.stepping import Loops, loops_for
 
 States = NDArray[np.void]
+
+
+class Modules(NamedTuple):
+    """The modules that hold a game's compiled functions."""
+
+    logic: ModuleType  # start, is_legal, write_mask, play, forfeit and is_out
+    view: ModuleType  # write_observation
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -23,6 +31,7 @@ class Game(abc.ABC):
     name: ClassVar[str]
     id: ClassVar[str]
     state_dtype: ClassVar[np.dtype[np.void]]
+    modules: ClassVar[Modules]
 
     players: int
 
@@ -61,6 +70,10 @@ class Game(abc.ABC):
         defaults = type(self).from_flags({}).flags
         changed = [f"{name}={value}" for name, value in self.flags.items() if value != defaults[name]]
         return f"{self.name} ({', '.join(changed)})" if changed else self.name
+
+    @property
+    def loops(self) -> Loops:
+        return loops_for(*self.modules)
 
     @property
     def action_space(self) -> spaces.Discrete[np.int64]:
@@ -121,10 +134,6 @@ class Game(abc.ABC):
     @abc.abstractmethod
     def rules(self) -> Any:
         """The flags as compiled code takes them."""
-
-    @property
-    @abc.abstractmethod
-    def loops(self) -> Loops: ...
 
     @property
     @abc.abstractmethod

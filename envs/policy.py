@@ -119,6 +119,17 @@ class Actor:
         self._drawn = np.zeros((num_envs, players), np.int64)
         self.begin(np.arange(num_envs))
 
+    @property
+    def drawn(self) -> NDArray[np.int64]:
+        """Which of the mixture's policies plays each seat of each game."""
+        return self._drawn
+
+    @drawn.setter
+    def drawn(self, drawn: NDArray[np.int64]) -> None:
+        if drawn.shape != self._drawn.shape or not np.isin(drawn, range(len(self._mixture.policies))).all():
+            raise HandzooError("These draws were made from another mixture, or for other games.")
+        self._drawn[:] = drawn
+
     def begin(self, games: NDArray[np.intp]) -> None:
         """Start new episodes in the games with these indices."""
         if len(self._mixture.policies) > 1:
@@ -129,6 +140,8 @@ class Actor:
         self, observations: Observations, masks: Masks, games: ArrayLike, seats: ArrayLike
     ) -> NDArray[np.int64]:
         """Actions for these rows, which belong to `seats` of the games with the indices `games`."""
+        if len(self._mixture.policies) == 1 and len(masks):
+            return sample_actions(ask(self._mixture.policies[0], observations, masks), self._rng)
         drawn = self._drawn[np.asarray(games), np.asarray(seats)]
         actions = np.zeros(len(masks), np.int64)
         for index, policy in enumerate(self._mixture.policies):

@@ -12,9 +12,8 @@ from handzoo.envs.chopsticks import observation
 from handzoo.envs.chopsticks import rules as logic
 from handzoo.envs.errors import HandzooError
 from handzoo.envs.flags import flag, whole_number
-from handzoo.envs.game import Game, States
+from handzoo.envs.game import Game, Modules, States
 from handzoo.envs.seats import seat_name
-from handzoo.envs.stepping import Loops, loops_for
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -22,6 +21,7 @@ class Chopsticks(Game):
     name: ClassVar[str] = "chopsticks"
     id: ClassVar[str] = "chopsticks_v0"
     state_dtype: ClassVar[np.dtype[np.void]] = logic.STATE
+    modules: ClassVar[Modules] = Modules(logic, observation)
 
     players: int = flag(2, "Seats at the table.", limits=(2, logic.MAX_PLAYERS))
     splits: bool = flag(True, "Points may be shared out between one's own hands.")
@@ -46,10 +46,6 @@ class Chopsticks(Game):
         point = 2 if self.nubs else 1
         shared = {name: value for name, value in self.flags.items() if name != "fingers"}
         return logic.Rules(point=point, dead_at=point * self.fingers, **shared)
-
-    @property
-    def loops(self) -> Loops:
-        return loops_for(logic, observation)
 
     @property
     def num_actions(self) -> int:

@@ -86,6 +86,12 @@ def is_alive(state: State, seat: int) -> bool:
 
 
 @inlined
+def is_out(state: State, seat: int) -> bool:
+    """The seat will neither move nor be paid again, though others may play on."""
+    return not is_alive(state, seat)
+
+
+@inlined
 def count_alive(rules: Rules, state: State) -> int:
     alive = 0
     for seat in range(rules.players):

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from handzoo.envs.errors import HandzooError
 from handzoo.envs.flags import flag
-from handzoo.envs.game import Game, States
+from handzoo.envs.game import Game, Modules, States
 from handzoo.envs.hit_me import observation
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.seats import seat_name
-from handzoo.envs.stepping import Loops, loops_for
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -22,6 +21,7 @@ class HitMe(Game):
     name: ClassVar[str] = "hit_me"
     id: ClassVar[str] = "hit_me_v0"
     state_dtype: ClassVar[np.dtype[np.void]] = logic.STATE
+    modules: ClassVar[Modules] = Modules(logic, observation)
 
     players: int = flag(2, "Seats at the table.", limits=(1, logic.MAX_PLAYERS))
     max_hits: int = flag(5, "Cards that a player may take.", limits=(1, logic.MAX_HITS))
@@ -48,10 +48,6 @@ class HitMe(Game):
     def rules(self) -> logic.Rules:
         mode = logic.MODES.index(self.mode)
         return logic.Rules(self.players, self.max_hits, self.max_rank, 2 * self.decks, mode, self.rounds)
-
-    @property
-    def loops(self) -> Loops:
-        return loops_for(logic, observation)
 
     @property
     def num_actions(self) -> int:

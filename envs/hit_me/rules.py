@@ -76,6 +76,12 @@ def may_act(rules: Rules, held: bool, hits: int) -> bool:
 
 
 @inlined
+def is_out(state: State, seat: int) -> bool:
+    """No seat leaves before the end."""
+    return False
+
+
+@inlined
 def round_cost(hand_total: int) -> int:
     """The lowest cost wins the round."""
     return abs(hand_total)

@@ -1,0 +1,123 @@
+"""The batched Stable-Baselines3 face of any game."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.errors import HandzooError, require
+from handzoo.envs.game import Game
+from handzoo.envs.one_seat import OneSeatBatch, Seat
+from handzoo.envs.policy import Observations, Policy
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+else:
+    VecEnv = require("stable_baselines3.common.vec_env", "train").VecEnv
+
+__all__ = ["OneSeatVecEnv"]
+
+
+class OneSeatVecEnv(VecEnv):
+    """`num_envs` games with the learner in one seat of each, for MaskablePPO with an `MlpPolicy`."""
+
+    def __init__(
+        self,
+        game: Game,
+        num_envs: int,
+        opponent: Policy,
+        *,
+        seat: Seat = "random",
+        seed: int | None = None,
+        illegal: str = "raise",
+        random_start: bool = False,
+    ) -> None:
+        self.game, self.render_mode = game, None
+        self._batch = OneSeatBatch(
+            game, num_envs, opponent, seat=seat, seed=seed, illegal=illegal, random_start=random_start
+        )
+        super().__init__(self._batch.num_envs, game.observation_space["observation"], game.action_space)
+
+    @property
+    def opponent(self) -> Policy:
+        """Assign a policy or a mixture, and it takes over the games in progress."""
+        return self._batch.opponent
+
+    @opponent.setter
+    def opponent(self, policy: Policy) -> None:
+        self._batch.opponent = policy
+
+    @property
+    def seats(self) -> NDArray[np.int64]:
+        """The learner's seat in each game."""
+        return self._batch.seats
+
+    @property
+    def decisions(self) -> int:
+        """Moves made so far, by all seats."""
+        return self._batch.decisions
+
+    def reset(self) -> Observations:
+        if any(self._options):
+            raise HandzooError("This env takes no reset options.")
+        self._batch.reset(self._seeds[0])
+        self._reset_seeds()
+        return self._observe()
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Observations, NDArray[np.float32], NDArray[np.bool_], list[dict[str, Any]]]:
+        outcome = self._batch.step(self._actions)
+        finished = outcome.finished
+        finals, _ = self._batch.observe(finished)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for game, final, truncated in zip(
+            finished.tolist(), finals, outcome.truncated[finished].tolist(), strict=True
+        ):
+            infos[game] = {"terminal_observation": final, "TimeLimit.truncated": truncated}
+        self._batch.restart(finished)
+        return self._observe(), outcome.rewards, outcome.terminated | outcome.truncated, infos
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The learner's legal actions, with shape (envs, actions)."""
+        self._batch.require_start()
+        return self._masks.astype(np.bool_)
+
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        """Everything but the opponent itself, as plain arrays that safetensors can store."""
+        return self._batch.snapshot()
+
+    def restore(self, snapshot: Mapping[str, NDArray[Any]]) -> Observations:
+        """Go on from a `snapshot`, and return the observations. Set the opponent first."""
+        self._batch.restore(snapshot)
+        self._reset_seeds()
+        return self._observe()
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise HandzooError(f"All the games share {attr_name}, so it cannot be set for some of them.")
+        setattr(self, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        if method_name != "action_masks":
+            raise HandzooError(f"The games have one method, action_masks, and no {method_name}.")
+        masks = self.action_masks()
+        return masks if indices is None else masks[list(self._get_indices(indices))]
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def _observe(self) -> Observations:
+        observations, self._masks = self._batch.observe()
+        return observations
