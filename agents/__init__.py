@@ -1,1 +1,6 @@
 """Baselines, solved play and trained agents."""
+
+from handzoo.agents.loading import load, names
+from handzoo.agents.wrappers import from_function, from_sb3, from_torch, mixture
+
+__all__ = ["from_function", "from_sb3", "from_torch", "load", "mixture", "names"]

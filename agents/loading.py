@@ -1,0 +1,89 @@
+"""From a name, a run's folder or `module:callable` to a policy."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from handzoo.agents.importing import import_callable, names_code
+from handzoo.agents.uniform import uniform
+from handzoo.envs.errors import HandzooError, unknown
+from handzoo.envs.game import Game
+from handzoo.envs.policy import Greedy, Policy, as_mixture
+from handzoo.envs.registry import make_game
+from handzoo.solvers.by_game import module_for
+
+Agent = Policy | str | os.PathLike[str]
+
+
+def names(game: str | Game, /) -> list[str]:
+    """The named agents of a game."""
+    return list(_builders(make_game(game)))
+
+
+def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags: Any) -> Policy:
+    """The policy with this name, in this run's folder, or at `module:callable`.
+
+    A run knows its own game, and refuses any other. A name wins over a folder: write `./solved` for that.
+    """
+    if not isinstance(agent, str | os.PathLike):
+        raise HandzooError(f"An agent to load is a name, a run's folder or module:callable, not {agent!r}.")
+    return resolve(agent, game, **flags)
+
+
+def resolve(agent: Agent, game: str | Game | None = None, **flags: Any) -> Policy:
+    """Like `load`, but a policy stands for itself."""
+    if game is None and flags:
+        raise HandzooError(f"Name the game that {', '.join(flags)} is meant for.")
+    wanted = None if game is None else make_game(game, **flags)
+    policy = _find(agent, wanted) if isinstance(agent, str | os.PathLike) else agent
+    if not callable(policy):
+        raise HandzooError(
+            f"A policy is a callable from observations and masks to probabilities, not a "
+            f"{type(policy).__name__}. agents.from_sb3, from_torch and from_function wrap other things."
+        )
+    for own in _games_of(policy):
+        if wanted is not None and _without_move_limit(own) != _without_move_limit(wanted):
+            raise HandzooError(f"This agent plays {own}, not {wanted}.")
+    return policy
+
+
+def game_of(policy: Policy) -> Game:
+    """The game that a policy was made for."""
+    games = _games_of(policy)
+    if not games:
+        raise HandzooError("Name the game to play, such as chopsticks or hit_me: this agent does not say.")
+    return games[0]
+
+
+def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
+    text = os.fspath(agent)
+    builders = _builders(game) if game else {}
+    if isinstance(agent, str) and text in builders:
+        return builders[text](game)
+    if text and Path(text).is_dir():
+        from handzoo.agents.trained import load_run
+
+        return load_run(Path(text), game)
+    if names_code(text):
+        return import_callable(text)
+    if not isinstance(agent, str) or not text.isidentifier():
+        raise HandzooError(f"There is no run's folder at {text!r}. Code is named as module:callable.")
+    if game is None:
+        raise HandzooError(f"{text!r} is not a run's folder, so name its game, such as chopsticks or hit_me.")
+    raise HandzooError(f"{unknown('agent', text, builders)} Or give a run's folder, or module:callable.")
+
+
+def _builders(game: Game) -> dict[str, Callable[[Any], Policy]]:
+    module = module_for("handzoo.agents", game)
+    return {"random": lambda game: uniform, **(module.AGENTS if module else {})}
+
+
+def _games_of(policy: Policy) -> list[Game]:
+    parts = [part.policy if isinstance(part, Greedy) else part for part in as_mixture(policy).policies]
+    return [game for part in parts if isinstance(game := getattr(part, "game", None), Game)]
+
+
+def _without_move_limit(game: Game) -> tuple[str, dict[str, Any]]:
+    """No observation shows the move limit, so one policy serves for any."""
+    return game.id, game.flags | {"max_moves": None}

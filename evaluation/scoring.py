@@ -1,0 +1,113 @@
+"""Checks a policy, hands it to its game's scorer, and sets the baselines beside the result."""
+
+import math
+import numbers
+import os
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from handzoo import agents
+from handzoo.agents.loading import Agent, game_of, resolve
+from handzoo.agents.uniform import uniform
+from handzoo.envs.errors import HandzooError
+from handzoo.envs.flags import true_or_false, whole_number
+from handzoo.envs.game import Game
+from handzoo.envs.policy import Greedy, Policy, as_mixture, make_greedy, require_pure
+from handzoo.envs.registry import make_game
+from handzoo.evaluation import any_game
+from handzoo.evaluation.matches import turns
+from handzoo.evaluation.scorecard import Figure, Scorecard, Scores
+from handzoo.solvers.by_game import module_for
+from handzoo.solvers.cache import Entry, cached
+
+BASELINES = ("random", "lookahead")
+BASELINE_EFFORT = 0.25
+MAX_EFFORT = 1000
+PROBE_GAMES, PROBE_TURNS = 32, 12
+
+
+def evaluate(
+    policy: Agent,
+    game: str | Game | None = None,
+    *,
+    greedy: bool = False,
+    seed: int = 0,
+    effort: float = 1.0,
+    exploiter: Agent | None = None,
+    name: str | None = None,
+    baselines: bool = True,
+    **flags: Any,
+) -> Scorecard:
+    """Score a policy, a named agent or a run's folder against optimal play.
+
+    `game` may be left out for an agent that knows its own. `greedy` scores the likeliest action in place
+    of the probabilities. Where figures are not exact, `seed` fixes the samples, `effort` multiplies their
+    number, and `exploiter` is a policy of your own to bound exploitability from below.
+    """
+    seed, effort = whole_number("seed", seed, 0), _checked_effort(effort)
+    title = name or _title(policy)
+    policy = resolve(policy, game, **flags)
+    game = game_of(policy) if game is None else make_game(game, **flags)
+    policy = _prepared(policy, game, greedy)
+    if exploiter is not None:
+        exploiter = _prepared(resolve(exploiter, game), game, greedy=False)
+    scores = _scorer(game).score(policy, game, seed=seed, effort=effort, exploiter=exploiter)
+    beside = [each for each in BASELINES if baselines and each in agents.names(game)]
+    return Scorecard(
+        game=game,
+        agent=title,
+        greedy=all(map(_is_greedy, as_mixture(policy).policies)),
+        scores=scores,
+        baselines={each: _baseline(each, game, scores.reference_id, effort) for each in beside},
+    )
+
+
+def curve_point(policy: Policy, game: Game, *, greedy: bool = False, seed: int = 0) -> dict[str, Figure]:
+    """The few figures that are cheap enough to take again and again during training."""
+    figures: dict[str, Figure] = _scorer(game).curve_point(_prepared(policy, game, greedy), game, seed=seed)
+    return figures
+
+
+def _scorer(game: Game) -> ModuleType:
+    return module_for("handzoo.evaluation", game) or any_game
+
+
+def _prepared(policy: Policy, game: Game, greedy: bool) -> Policy:
+    """The policy as it is to be scored, once it has answered a probe batch soundly."""
+    early = turns(game, [uniform] * game.players, PROBE_GAMES, seed=0)
+    probe = [turn for _, turn in zip(range(PROBE_TURNS), early, strict=False)]
+    observations = np.concatenate([turn.observations for turn in probe])
+    require_pure(policy, observations, np.concatenate([turn.masks for turn in probe]))
+    return make_greedy(policy) if true_or_false("greedy", greedy) else policy
+
+
+def _baseline(name: str, game: Game, reference_id: str, effort: float) -> Scores:
+    scorer, effort = _scorer(game), min(effort, BASELINE_EFFORT)
+
+    def compute() -> Entry:
+        scores = scorer.score(agents.load(name, game), game, seed=0, effort=effort, exploiter=None)
+        return Entry({}, scores.to_dict() | {"blunders": [], "notes": []})
+
+    sources = [__name__, scorer.__name__, f"handzoo.agents.{game.name}", *getattr(scorer, "SOURCES", ())]
+    key = {"agent": name, "reference": reference_id, "effort": effort}
+    return Scores.from_dict(cached("baseline", game, compute, format=1, sources=sources, key=key).facts)
+
+
+def _checked_effort(effort: object) -> float:
+    is_number = isinstance(effort, numbers.Real) and not isinstance(effort, bool)
+    value = float(effort) if is_number else math.nan  # type: ignore[arg-type]
+    if not 0 < value <= MAX_EFFORT:
+        raise HandzooError(f"effort must be a number above 0 and at most {MAX_EFFORT}, not {effort!r}.")
+    return value
+
+
+def _is_greedy(policy: Policy) -> bool:
+    return isinstance(policy, Greedy) or getattr(policy, "greedy", False) is True
+
+
+def _title(agent: Agent) -> str:
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    return str(getattr(agent, "__name__", type(agent).__name__))

@@ -1,0 +1,5 @@
+"""`python -m handzoo`."""
+
+from handzoo.cli.app import main
+
+main()

@@ -1,0 +1,53 @@
+"""Every game's flags as options of a command."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from handzoo.envs.flags import Flag
+from handzoo.envs.registry import GAMES
+
+GAME_NAMES = " or ".join(dict.fromkeys(kind.name for kind in GAMES.values()))
+
+
+def with_game_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer the flags in place of the command's `**flags`, which then gets those that were given."""
+    declared: dict[str, dict[str, Flag]] = {}
+    for kind in GAMES.values():
+        for name, flag in kind.declared_flags().items():
+            declared.setdefault(name, {})[kind.name] = flag
+
+    @functools.wraps(command)
+    def wrapped(**given: Any) -> None:
+        command(**{name: value for name, value in given.items() if name not in declared or value is not None})
+
+    *own, _flags = inspect.signature(command).parameters.values()
+    parameters = [*own, *(_option(name, by_game) for name, by_game in declared.items())]
+    wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapped
+
+
+def _option(name: str, by_game: dict[str, Flag]) -> inspect.Parameter:
+    flag = next(iter(by_game.values()))
+    is_shared = len(by_game) > 1
+    allowed = "; ".join(f"{game}: " * is_shared + _allowed(each) for game, each in by_game.items())
+    option = typer.Option(
+        help=f"{flag.help} ({allowed})",
+        rich_help_panel=f"Flags of {' and '.join(by_game)}",
+        show_default=False,
+    )
+    kind: Any = int if flag.limits else str if flag.choices else bool
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )
+
+
+def _allowed(flag: Flag) -> str:
+    if not (flag.limits or flag.choices):
+        return "on by default" if flag.default else "off by default"
+    values = "{:,} to {:,}".format(*flag.limits) if flag.limits else ", ".join(flag.choices)
+    return values if flag.default is None else f"{values}; default {flag.default}"
