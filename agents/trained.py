@@ -1,0 +1,140 @@
+"""The policies that a run can store, which play with numpy alone."""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.agents import stored
+from handzoo.envs.errors import HandzooError
+from handzoo.envs.game import Game
+from handzoo.envs.policy import Masks, Observations, Policy, Probabilities, make_greedy
+from handzoo.solvers.network import Floats, Network
+
+__all__ = ["NetworkPolicy", "TablePolicy", "load_run"]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class NetworkPolicy:
+    """A softmax over the legal actions of a ReLU network's outputs."""
+
+    kind: ClassVar[str] = "network"
+
+    network: Network
+    game: Game | None = None
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        _require_width(observations, len(self.network.weights[0]))
+        return masked_softmax(self.network(observations), action_masks)
+
+    @classmethod
+    def from_torch(cls, layers: Any) -> Self:
+        """A copy of a `torch.nn.Sequential` of `Linear` layers with a `ReLU` between each two."""
+        kinds = [type(layer).__name__ for layer in layers]
+        if kinds != [*["Linear", "ReLU"] * (len(kinds) // 2), "Linear"] or any(
+            layer.bias is None for layer in layers[::2]
+        ):
+            raise HandzooError(
+                f"Only Linear layers with biases and a ReLU between each two can be stored, not {kinds}."
+            )
+        weights = tuple(layer.weight.detach().cpu().float().numpy().T.copy() for layer in layers[::2])
+        biases = tuple(layer.bias.detach().cpu().float().numpy().copy() for layer in layers[::2])
+        return cls(Network(weights, biases))
+
+    def tensors(self) -> stored.Tensors:
+        return self.network.tensors()
+
+    @classmethod
+    def from_tensors(cls, tensors: stored.Tensors) -> Self:
+        return cls(Network.from_tensors(tensors))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TablePolicy:
+    """A softmax over a row of logits for each known observation, and uniform for any other."""
+
+    kind: ClassVar[str] = "table"
+
+    keys: NDArray[np.uint64]  # Sorted, from `observation_keys`.
+    logits: Floats
+    game: Game | None = None
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        return masked_softmax(look_up(self.keys, self.logits, observations), action_masks)
+
+    def tensors(self) -> stored.Tensors:
+        return {"keys": self.keys, "logits": self.logits}
+
+    @classmethod
+    def from_tensors(cls, tensors: stored.Tensors) -> Self:
+        return cls(tensors["keys"], tensors["logits"])
+
+
+Storable = NetworkPolicy | TablePolicy
+KINDS: dict[str, type[Storable]] = {kind.kind: kind for kind in (NetworkPolicy, TablePolicy)}
+
+
+def load_run(folder: stored.Folder, game: Game | None = None) -> Policy:
+    """The agent of a finished run, playing the way that the run records. It knows its `game`."""
+    run = stored.read_run(folder)
+    if run.scorecard is None:
+        raise HandzooError(f"The run in {run.folder} has not finished. Train it again with --resume.")
+    policy = dataclasses.replace(_read_weights(run.folder / stored.WEIGHTS, run.game), game=run.game)
+    return make_greedy(policy) if run.greedy else policy
+
+
+def write_weights(folder: Path, policy: Storable, game: Game) -> None:
+    notes = {"kind": policy.kind, "game": game.id, "flags": game.flags}
+    stored.write_tensors(folder / stored.WEIGHTS, policy.tensors(), notes)
+
+
+def _read_weights(path: Path, game: Game) -> Storable:
+    if not path.exists():
+        raise HandzooError(
+            f"The run in {path.parent} has no {path.name}: it logged scores only, or it is damaged."
+        )
+    tensors, notes = stored.read_tensors(path)
+    with stored.reading(path):
+        if (notes["game"], notes["flags"]) != (game.id, game.flags):
+            raise ValueError(f"it holds weights for another game than {game}")
+        return KINDS[notes["kind"]].from_tensors(tensors)
+
+
+def masked_softmax(logits: Floats, masks: Masks) -> Floats:
+    # Actions come first here because numpy is slow to reduce along a short last axis.
+    weights = np.ascontiguousarray(np.where(masks != 0, logits, np.float32(-1e30)).T)
+    weights -= weights.max(axis=0)
+    np.exp(weights, out=weights)
+    weights /= weights.sum(axis=0)
+    return np.ascontiguousarray(weights.T)
+
+
+def look_up(keys: NDArray[np.uint64], table: Floats, observations: Observations) -> Floats:
+    """The table's row for each observation, or zeros where it has none."""
+    if not len(keys):
+        return np.zeros((len(observations), table.shape[1]), np.float32)
+    wanted = observation_keys(observations)
+    rows = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.asarray(table[rows] * (keys[rows] == wanted)[:, None])
+
+
+def observation_keys(observations: Observations) -> NDArray[np.uint64]:
+    """A 64-bit hash of each row. Stored tables depend on it, so it must never change."""
+    bits = (np.asarray(observations, np.float32) + np.float32(0)).view(np.uint32)  # −0 becomes 0.
+    return np.asarray((bits ^ (bits >> 23)).astype(np.uint64) @ _multipliers(bits.shape[1]))
+
+
+@functools.cache
+def _multipliers(width: int) -> NDArray[np.uint64]:
+    return np.random.SeedSequence(0).generate_state(width, np.uint64) | np.uint64(1)
+
+
+def _require_width(observations: Observations, width: int) -> None:
+    if np.shape(observations)[1:] != (width,):
+        raise HandzooError(
+            f"This agent takes observations of shape (n, {width}), not {np.shape(observations)}. "
+            "Was it trained on another game, or with other flags?"
+        )

@@ -1,0 +1,101 @@
+"""Magnetic mirror descent (Sokota et al., 2023) with a network, on the batched env.
+
+Each update raises the policy's expected action value, less `temperature` times its divergence from the
+magnet, which is uniform play, and less `proximity` times its divergence from the policy that just played.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from handzoo.agents.stored import Tensors
+from handzoo.agents.trained import NetworkPolicy, Storable
+from handzoo.envs.game import Game
+from handzoo.envs.policy import Masks, Observations
+from handzoo.solvers.network import Floats
+from handzoo.train import neural
+from handzoo.train.experience import Decisions, Experience
+from handzoo.train.loop import Learner, Schedule, drive, generator
+from handzoo.train.opponents import Opponents
+from handzoo.train.run import Run
+from handzoo.train.sections import joined, section
+from handzoo.train.settings import MMDSettings
+
+__all__ = ["learn"]
+
+
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Storable:
+    checked = MMDSettings.for_game(game, settings)
+    opponents = Opponents(game, checked)
+    with neural.torch_threads(checked.threads):
+        return drive(MirrorDescent(game, checked, opponents, generator(seed)), opponents, checked, seed, run)
+
+
+class MirrorDescent(Learner):
+    def __init__(
+        self, game: Game, settings: MMDSettings, opponents: Opponents, rng: np.random.Generator
+    ) -> None:
+        self._settings = settings
+        self._experience = Experience(game, settings, opponents, rng)
+        model = neural.ActorCritic(game, settings.hidden, game.num_actions, rng).to(settings.device)
+        optimizer = neural.OPTIMIZERS[settings.optimizer](model.parameters(), lr=settings.learning_rate)
+        self._weights = neural.Weights(model, optimizer, settings.averaging)
+
+    @property
+    def decisions(self) -> int:
+        return self._experience.decisions
+
+    def play(self, schedule: Schedule, rng: np.random.Generator) -> None:
+        self._played = self._experience.play(self._judge, rng)
+
+    def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
+        optimizer, count = self._weights.optimizer, len(self._played.actions)
+        optimizer.param_groups[0]["lr"] = neural.learning_rate(self._settings, schedule)
+        batches = max(1, round(count / self._settings.batch_size))
+        for epoch in range(self._settings.epochs if count else 0):
+            played = self._played.take(rng.permutation(count)) if epoch else self._played
+            for columns in zip(*(np.array_split(column, batches) for column in played), strict=True):
+                optimizer.zero_grad()
+                torch.autograd.backward(self._loss(Decisions(*columns), schedule.temperature))
+                optimizer.step()
+        self._weights.update_average()
+
+    def latest(self) -> NetworkPolicy:
+        return self._weights.model.policy()
+
+    def result(self) -> NetworkPolicy:
+        return self._weights.average.policy()
+
+    def snapshot(self) -> Tensors:
+        return joined(weights=self._weights.snapshot(), experience=self._experience.snapshot())
+
+    def restore(self, tensors: Tensors) -> None:
+        self._weights.restore(section(tensors, "weights"))
+        self._experience.restore(section(tensors, "experience"))
+
+    def _judge(self, observations: Observations, masks: Masks) -> tuple[Floats, Floats]:
+        with torch.no_grad():
+            logs, values = self._weights.model(self._tensor(observations), self._tensor(masks))
+        return logs.exp().cpu().numpy().T, values.cpu().numpy().T
+
+    def _loss(self, batch: Decisions, temperature: float) -> torch.Tensor:
+        settings, actions = self._settings, self._tensor(batch.actions)[None]
+        logs, values = self._weights.model(self._tensor(batch.observations), self._tensor(batch.masks))
+        surprise = self._tensor(batch.returns) - values.gather(0, actions)
+        with torch.no_grad():
+            played = self._tensor(batch.probabilities.T).contiguous().clamp(min=1e-12)
+            # The critic's value of every action, moved toward the unbiased estimate from the one played.
+            gains = values.scatter_add(
+                0, actions, settings.sampled_share * surprise / played.gather(0, actions)
+            )
+            gains -= temperature * logs + settings.proximity * (logs - played.log())
+            probabilities = logs.exp()
+            gains -= (probabilities * gains).sum(0)
+        return (
+            settings.value_weight * surprise.square().sum() - (probabilities * gains * logs).sum()
+        ) / logs.shape[1]
+
+    def _tensor(self, array: np.ndarray[Any, Any]) -> torch.Tensor:
+        return torch.as_tensor(array, device=self._settings.device)

@@ -1,0 +1,139 @@
+"""sb3-contrib's MaskablePPO on the batched one-seat env, in a seat drawn anew for each game."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import ConvertCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import set_random_seed
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+
+from handzoo.agents.stored import Tensors
+from handzoo.agents.trained import NetworkPolicy, Storable
+from handzoo.envs.game import Game
+from handzoo.envs.sb3 import OneSeatVecEnv
+from handzoo.train import neural
+from handzoo.train.loop import Learner, Schedule, drive, generator
+from handzoo.train.opponents import Opponents
+from handzoo.train.run import Run
+from handzoo.train.sections import joined, section
+from handzoo.train.settings import PPOSettings
+
+__all__ = ["learn"]
+
+
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Storable:
+    checked = PPOSettings.for_game(game, settings)
+    opponents = Opponents(game, checked)
+    with neural.torch_threads(checked.threads):
+        return drive(SelfPlayPPO(game, checked, opponents, generator(seed)), opponents, checked, seed, run)
+
+
+class SelfPlayPPO(Learner):
+    """Calls the two halves of `MaskablePPO.learn` itself, because a budget counts every seat's moves."""
+
+    def __init__(
+        self, game: Game, settings: PPOSettings, opponents: Opponents, rng: np.random.Generator
+    ) -> None:
+        self._settings = settings
+        self._env = OneSeatVecEnv(
+            game,
+            settings.num_envs,
+            opponents.policy,
+            seed=int(rng.integers(2**63)),
+            illegal="raise",
+            random_start=settings.random_start,
+        )
+        network = neural.ActorCritic(game, settings.hidden, 1, rng)
+        self.model = MaskablePPO(
+            SharedTrunkPolicy,
+            ScaledRewards(self._env, settings.reward_scale),
+            n_steps=settings.steps,
+            batch_size=settings.batch_size,
+            n_epochs=settings.epochs,
+            gamma=settings.discount,
+            gae_lambda=settings.trace_decay,
+            clip_range=settings.clip_range,
+            vf_coef=settings.value_weight,
+            normalize_advantage=settings.normalize_advantage,
+            policy_kwargs={"network": network, "optimizer_class": neural.OPTIMIZERS[settings.optimizer]},
+            device=settings.device,
+        )
+        self.model.set_logger(Logger(None, []))
+        _, self._callback = self.model._setup_learn(0, ConvertCallback(None))
+        self._weights = neural.Weights(network, self.model.policy.optimizer, settings.averaging)
+
+    @property
+    def decisions(self) -> int:
+        return self._env.decisions
+
+    def play(self, schedule: Schedule, rng: np.random.Generator) -> None:
+        model = self.model
+        set_random_seed(int(rng.integers(2**32)))
+        model.collect_rollouts(model.env, self._callback, model.rollout_buffer, model.n_steps)
+
+    def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
+        self.model.lr_schedule = lambda _: neural.learning_rate(self._settings, schedule)
+        self.model.ent_coef = schedule.temperature
+        self.model.train()
+        self._weights.update_average()
+
+    def latest(self) -> NetworkPolicy:
+        return self._weights.model.policy()
+
+    def result(self) -> NetworkPolicy:
+        return self._weights.average.policy()
+
+    def snapshot(self) -> Tensors:
+        return joined(weights=self._weights.snapshot(), env=self._env.snapshot())
+
+    def restore(self, tensors: Tensors) -> None:
+        self._weights.restore(section(tensors, "weights"))
+        self.model._last_obs = self._env.restore(section(tensors, "env"))
+
+
+class SharedTrunkPolicy(MaskableActorCriticPolicy):
+    """An `ActorCritic` in place of the stock policy's two networks and its slow distribution objects."""
+
+    def __init__(self, *args: Any, network: neural.ActorCritic, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.network = network
+        self.optimizer = self.optimizer_class(network.parameters(), lr=0.0)  # type: ignore[call-arg]
+
+    def _build(self, lr_schedule: Any) -> None:
+        """The network comes ready made."""
+
+    def forward(
+        self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        logs, values = self.network(obs, torch.as_tensor(action_masks, device=obs.device))
+        cumulative = logs.exp().cumsum(0)
+        actions = (cumulative <= torch.rand_like(values) * cumulative[-1]).sum(0)
+        return actions, values.T, logs.gather(0, actions[None])[0]
+
+    def evaluate_actions(
+        self, obs: torch.Tensor, actions: torch.Tensor, action_masks: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        logs, values = self.network(obs, action_masks)
+        return values.T, logs.gather(0, actions[None])[0], -(logs.exp() * logs).sum(0)
+
+    def predict_values(self, obs: Any) -> torch.Tensor:
+        values: torch.Tensor = self.network(obs, obs.new_ones(1, 1))[1]
+        return values.T
+
+
+class ScaledRewards(VecEnvWrapper):
+    def __init__(self, venv: VecEnv, scale: float) -> None:
+        super().__init__(venv)
+        self._scale = scale
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, rewards * self._scale, dones, infos

@@ -1,0 +1,80 @@
+"""From a config and a seed to a finished run."""
+
+import importlib
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from handzoo import agents
+from handzoo.agents import stored, trained
+from handzoo.agents.importing import import_callable
+from handzoo.envs.errors import HandzooError, require
+from handzoo.envs.game import Game
+from handzoo.envs.policy import Policy
+from handzoo.train.config import Config
+from handzoo.train.folders import require_same, run_folder
+from handzoo.train.run import Run
+from handzoo.train.settings import LEARNERS, POOL, SELF
+
+__all__ = ["check", "run_folder", "train"]
+
+Learn = Callable[[Game, dict[str, Any], int, Run], Policy]
+
+
+def train(config: Config, seed: int, folder: stored.Folder, *, resume: bool = False) -> stored.StoredRun:
+    """Train and score in `folder`. With `resume`, go on from its checkpoint, or return it if it is finished."""
+    if resume and stored.is_finished(folder):
+        done = stored.read_run(folder)
+        require_same(Path(folder), done.config | {"seed": done.seed}, config.record() | {"seed": seed})
+        return done
+    learn, game = check(config), config.make_game()
+    with Run(
+        folder,
+        game,
+        name=config.name,
+        learner=config.learner,
+        seed=seed,
+        budget=config.budget,
+        greedy=config.greedy,
+        config=config.record(),
+        resume=resume,
+    ) as run:
+        policy = learn(game, config.learner_settings(), seed, run)
+        if not stored.is_finished(folder):
+            _finish(run, config.learner, policy)
+    return stored.read_run(folder)
+
+
+def check(config: Config) -> Learn:
+    """The config's learner, once this machine is known to have all that the config names."""
+    require("tensorboard", "train")
+    if config.learner in ("ppo", "mmd"):
+        require("sb3_contrib" if config.learner == "ppo" else "torch", "train")
+        _require_device(config.device)
+    if config.opponent not in (SELF, POOL):
+        try:
+            agents.load(config.opponent, config.make_game())
+        except HandzooError as error:
+            raise HandzooError(f"opponent must be {SELF!r}, {POOL!r} or an agent. {error}") from None
+    if config.learner in LEARNERS:
+        learn: Learn = importlib.import_module(f"handzoo.train.{config.learner}").learn
+        return learn
+    return import_callable(config.learner)
+
+
+def _require_device(device: str) -> None:
+    found = require("torch", "train").cuda.device_count() if device != "cpu" else 1
+    if int(device.partition(":")[2] or 0) >= found:
+        raise HandzooError(f"device is {device!r}, but torch finds {found} CUDA devices here.")
+
+
+def _finish(run: Run, learner: str, policy: Policy) -> None:
+    if not callable(policy):
+        raise HandzooError(f"The learner {learner} must return a policy, not {policy!r}.")
+    run.finish(policy)
+    if not isinstance(policy, trained.Storable):
+        warnings.warn(
+            f"{run.folder} holds scores but no weights: only a NetworkPolicy or a TablePolicy can be stored.",
+            stacklevel=3,
+        )
