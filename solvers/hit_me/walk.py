@@ -1,0 +1,140 @@
+"""Exact values of policies against one another, by backward induction over the standings."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from handzoo.envs.hit_me.game import HitMe
+from handzoo.envs.hit_me.rules import HIT, Rules
+from handzoo.envs.policy import Mixture, Policy, as_mixture, ask
+from handzoo.solvers.hit_me import size, standings, views
+from handzoo.solvers.hit_me.lanes import lane_count, width_for
+from handzoo.solvers.hit_me.passes import Scratch, new_scratch, own_reach, seat_values
+from handzoo.solvers.hit_me.showdown import make_stakes
+from handzoo.solvers.hit_me.tree import Array, Forest, all_openings, grow
+from handzoo.solvers.progress import progress
+
+NODES_AT_A_TIME = 40_000
+BEST = "best response"
+
+
+class Matchup(NamedTuple):
+    """One seat plays `own` and all the others play `others`. Each is the name of a policy.
+
+    `own` may also be BEST, or an earlier matchup with BEST, whose response it then repeats.
+    """
+
+    own: "str | Matchup"
+    others: str
+
+
+class Sight(NamedTuple):
+    """A part of the first round, as the walk passes it. Arrays are by node and lane."""
+
+    forest: Forest
+    scratch: Scratch
+    strategies: Mapping[str, Array]
+    hit_gains: Mapping[Matchup, Array]  # For a best response, what a hit gains over a hold.
+
+
+def forests(game: HitMe, openings: Array, nodes_at_a_time: int = NODES_AT_A_TIME) -> Iterator[Forest]:
+    most_nodes = size.histories(game, 0)
+    step = max(1, nodes_at_a_time // most_nodes)
+    for start in range(0, len(openings), step):
+        yield grow(game.rules, openings[start : start + step], most_nodes)
+
+
+def walk(
+    game: HitMe,
+    policies: Mapping[str, Policy],
+    matchups: list[Matchup],
+    *,
+    subgames: int | None = None,
+    watch: Callable[[Sight], None] | None = None,
+) -> dict[Matchup, Array]:
+    """Each matchup's expected return, by seat. A mixture is drawn anew in every round."""
+    size.require_walkable(game, subgames)
+    rules, keys = game.rules, standings.all_keys(game.rules)
+    openings, share = _chosen_openings(game, subgames)
+    values = {matchup: np.zeros((len(keys), game.players)) for matchup in matchups}
+    with progress(f"Scoring on {game}", (len(keys) - 1) * len(openings)) as bar:
+        done = 0
+        for place in range(1, len(keys)):
+            outcomes, state = standings.outcomes_at(rules, keys[place]), standings.state_at(rules, keys[place])
+            stakes = {
+                matchup: make_stakes(rules, standings.payoffs_of(rules, outcomes, later) / share)
+                for matchup, later in values.items()
+            }
+            for forest in forests(game, openings):
+                scratch = new_scratch(rules, forest)
+                sight = Sight(forest, scratch, _strategies(rules, forest, scratch, state, policies), gains := {})
+                for matchup in values:
+                    own = _own_strategy(sight, matchup)
+                    arguments = (sight.strategies[matchup.others], own, matchup.own == BEST, values[matchup][place])
+                    seat_values(rules, width_for(game.max_rank), stakes[matchup], forest, scratch, *arguments)
+                    if matchup.own == BEST:
+                        gains[matchup] = own
+                if watch and place == len(keys) - 1:
+                    watch(sight)
+                bar.update(done := done + len(forest.openings))
+    return {matchup: by_standing[-1] for matchup, by_standing in values.items()}
+
+
+def _own_strategy(sight: Sight, matchup: Matchup) -> Array:
+    if isinstance(matchup.own, Matchup):
+        return (sight.hit_gains[matchup.own] > 0).astype(np.float64)
+    return np.empty_like(sight.strategies[matchup.others]) if matchup.own == BEST else sight.strategies[matchup.own]
+
+
+def _chosen_openings(game: HitMe, subgames: int | None) -> tuple[Array, float]:
+    """All openings or a fixed sample that is spread over every seat's card, and their chance together."""
+    openings = all_openings(game.rules)
+    if subgames is None or subgames >= len(openings):
+        return openings, 1.0
+    rng = np.random.default_rng(0)
+    strata = np.array([rng.permutation(subgames) for _ in range(game.players)]).T
+    kinds = ((strata + rng.random(strata.shape)) / subgames * 2 * game.max_rank).astype(np.int64) - game.max_rank
+    wanted = kinds + (kinds >= 0)
+    chosen = openings[np.unique(np.abs(openings - wanted[:, None]).sum(axis=2).argmin(axis=1))]
+    repeats = np.tril(chosen[:, :, None] == chosen[:, None, :], -1).sum(axis=2)
+    cards = 2 * game.max_rank * game.rules.copies - np.arange(game.players)
+    return chosen, float(((game.rules.copies - repeats) / cards).prod(axis=1).sum())
+
+
+def _strategies(
+    rules: Rules, forest: Forest, scratch: Scratch, standing: Array, policies: Mapping[str, Policy]
+) -> dict[str, Array]:
+    parts = {id(part): part for policy in policies.values() for part in _parts(policy)}
+    asked = {key: np.zeros((len(forest.nodes), lane_count(rules.max_rank))) for key in parts}
+    for observations, places in views.batches(rules, forest, standing):
+        for number, (key, part) in enumerate(parts.items(), 1):
+            # A policy may write to its input, so only the last one is given the original.
+            rows = observations if number == len(parts) else observations.copy()
+            asked[key].ravel()[places] = ask(part, rows, np.ones((len(rows), 2), np.int8))[:, HIT]
+    return {
+        name: _blend(rules, forest, scratch, [asked[id(part)] for part in policy.policies], policy.weights)
+        if isinstance(policy, Mixture)
+        else asked[id(policy)]
+        for name, policy in policies.items()
+    }
+
+
+def _parts(policy: Policy) -> tuple[Policy, ...]:
+    return as_mixture(policy).policies
+
+
+def reach_of(rules: Rules, forest: Forest, scratch: Scratch, strategy: Array) -> Array:
+    reach = np.empty_like(strategy)
+    own_reach(width_for(rules.max_rank), forest, strategy, scratch.plans, reach)
+    return reach
+
+
+def _blend(rules: Rules, forest: Forest, scratch: Scratch, parts: list[Array], weights: tuple[float, ...]) -> Array:
+    """The one strategy that plays as a draw among `parts` does: each counts by its chance of being there."""
+    arrives, hits = np.zeros_like(parts[0]), np.zeros_like(parts[0])
+    for strategy, weight in zip(parts, weights, strict=True):
+        reach = weight * reach_of(rules, forest, scratch, strategy)
+        arrives += reach
+        hits += reach * strategy
+    return np.divide(hits, arrives, out=hits, where=arrives > 0)
