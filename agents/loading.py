@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from handzoo.agents.importing import import_callable, names_code
+from handzoo.agents.trained import load_run
 from handzoo.agents.uniform import uniform
 from handzoo.envs.errors import HandzooError, unknown
 from handzoo.envs.game import Game
@@ -62,9 +63,7 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
     if isinstance(agent, str) and text in builders:
         return builders[text](game)
     if text and Path(text).is_dir():
-        from handzoo.agents.trained import load_run
-
-        return load_run(Path(text), game)
+        return load_run(text)
     if names_code(text):
         return import_callable(text)
     if not isinstance(agent, str) or not text.isidentifier():

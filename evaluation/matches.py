@@ -15,7 +15,7 @@ from handzoo.solvers.progress import progress
 
 Z_95 = 1.959964
 BATCH = 4096
-PILOT_DEALS = 4096
+MIN_PILOT, MAX_PILOT = 256, 4096
 # The pilot's variance is itself an estimate, so a few more deals are played than it asks for.
 MARGIN = 1.15
 
@@ -88,7 +88,9 @@ def duplicate_returns(policy: Policy, opponent: Policy, game: Game, deals: int, 
 
 def estimate(samples: Returns) -> Figure:
     """The mean of independent samples, with its 95% interval by the normal approximation."""
-    return Figure.sampled(samples.mean(), Z_95 * samples.std(ddof=1) / math.sqrt(len(samples)))
+    # Samples that are all alike show no spread, yet may have missed an event of probability 3/n.
+    half_width = max(Z_95 * samples.std(ddof=1) / math.sqrt(len(samples)), 3 / len(samples))
+    return Figure.sampled(samples.mean(), half_width)
 
 
 def duel(
@@ -105,10 +107,10 @@ def duel(
     A pilot that is not counted fixes the number of deals, so that stopping cannot bias the result.
     """
     seeds = np.random.default_rng([seed, 2])
-    pilot_deals = min(PILOT_DEALS, max_deals)
+    pilot_deals = min(max(math.ceil(0.1 / precision**2), MIN_PILOT), MAX_PILOT, max_deals)
     pilot = duplicate_returns(policy, opponent, game, pilot_deals, int(seeds.integers(2**62)))
     wanted = math.ceil(MARGIN * (Z_95 * pilot.mean(axis=1).std() / precision) ** 2)
-    deals = min(max(wanted, pilot_deals), max_deals)
+    deals = min(max(wanted, pilot_deals, math.ceil(3 / precision)), max_deals)
     returns = np.empty((deals, game.players))
     with progress("Playing matches", deals) as bar:
         for start in range(0, deals, BATCH):

@@ -1,5 +1,6 @@
 """Checks a policy, hands it to its game's scorer, and sets the baselines beside the result."""
 
+import dataclasses
 import math
 import numbers
 import os
@@ -54,6 +55,9 @@ def evaluate(
     if exploiter is not None:
         exploiter = _prepared(resolve(exploiter, game), game, greedy=False)
     scores = _scorer(game).score(policy, game, seed=seed, effort=effort, exploiter=exploiter)
+    if exploiter is not None and scores.figures["exploitability"].kind == "exact":
+        unused = "The exploiter was not needed, because the best response is exact."
+        scores = dataclasses.replace(scores, notes=(*scores.notes, unused))
     beside = [each for each in BASELINES if baselines and each in agents.names(game)]
     return Scorecard(
         game=game,

@@ -3,25 +3,35 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from handzoo.registration import register as _register
+
 if TYPE_CHECKING:
     from handzoo import agents
+    from handzoo.configs.suite import suite
     from handzoo.envs.errors import HandzooError
     from handzoo.envs.game import Game
     from handzoo.envs.policy import Policy
     from handzoo.envs.registry import make_game as game
     from handzoo.evaluation import evaluate
+    from handzoo.faces import vec_env
     from handzoo.solvers import solve
+    from handzoo.train.run import Run
 
-__all__ = ["Game", "HandzooError", "Policy", "agents", "evaluate", "game", "solve"]
+__all__ = ["Game", "HandzooError", "Policy", "Run", "agents", "evaluate", "game", "solve", "suite", "vec_env"]
+
+_register()
 
 # Imported on first use, so that a program that only steps an env pays for nothing else.
 _HOMES = {
     "Game": ("envs.game", "Game"),
     "HandzooError": ("envs.errors", "HandzooError"),
     "Policy": ("envs.policy", "Policy"),
+    "Run": ("train.run", "Run"),
     "evaluate": ("evaluation", "evaluate"),
     "game": ("envs.registry", "make_game"),
     "solve": ("solvers", "solve"),
+    "suite": ("configs.suite", "suite"),
+    "vec_env": ("faces", "vec_env"),
 }
 
 

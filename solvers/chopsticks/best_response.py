@@ -1,0 +1,104 @@
+"""Exact returns within `max_moves`: of a best response to a policy, and of one policy against another.
+
+Rewards add up to the score at the end of the episode, so a value is an expected final score.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.chopsticks.game import Chopsticks
+from handzoo.envs.compiled import compiled
+from handzoo.envs.policy import Policy, ask
+from handzoo.envs.seats import place_score, seat_after
+from handzoo.solvers.chopsticks.graph import UNREACHED, Graph, Numbers, graph_of, start_of, states_of
+from handzoo.solvers.chopsticks.guarantees import Guarantees, guarantees
+from handzoo.solvers.chopsticks.horizon import Values, back_up
+from handzoo.solvers.progress import progress
+
+Weights = NDArray[np.float64]  # A policy's probability for each move of a graph.
+
+BEST: Weights = np.empty(0)
+FLOATS_IN_A_BATCH = 2**22
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Reachable:
+    """The part of a game that can be reached from its start."""
+
+    game: Chopsticks
+    table: Guarantees  # Indexed by `positions`.
+    positions: Numbers
+    graph: Graph
+    start: int
+
+    def weights(self, policy: Policy) -> Weights:
+        """Ask the policy once in every position that has a move."""
+        moves, size = self.graph.moves, FLOATS_IN_A_BATCH // self.game.observation_size
+        counts, weights = np.diff(moves.first), np.empty(len(moves.target))
+        in_play = np.flatnonzero(counts)
+        with progress("Asking the policy", len(in_play)) as bar:
+            for begin in range(0, len(in_play), size):
+                batch = in_play[begin : begin + size]
+                answer = ask(policy, *self.game.encode(states_of(self.game, self.positions[batch])))
+                span = slice(moves.first[batch[0]], moves.first[batch[-1] + 1])
+                weights[span] = answer[np.repeat(np.arange(len(batch)), counts[batch]), moves.action[span]]
+                bar.update(begin + len(batch))
+        return weights
+
+    def returns(self, own: Weights, others: Weights) -> Values:
+        """Each seat's return when it plays `own`, or BEST for a best response, and the rest play `others`."""
+        advance: Callable[[Values, int], Values] = functools.partial(_advance, self.graph, own, others)
+        scores = scores_now(self.graph.alive, self.graph.last_mover)
+        values = back_up(advance, scores, self.game.max_moves, len(others) * self.game.players)
+        return np.roll(values[self.start], self.graph.last_mover[self.start])
+
+
+@functools.lru_cache(maxsize=1)
+def reachable(game: Chopsticks) -> Reachable:
+    """The latest is kept, because training scores the same game again and again."""
+    table = guarantees(game)
+    positions = np.flatnonzero(table.distance != UNREACHED).astype(np.int32)
+    start = int(np.searchsorted(positions, start_of(game)))
+    return Reachable(game, table, positions, graph_of(game, positions), start)
+
+
+@compiled
+def scores_now(alive: NDArray[np.bool_], first_seat: NDArray[np.int8]) -> Values:
+    """Each seat's score if the episode ended in this position, with seats counted from `first_seat`."""
+    scores, players = np.empty(alive.shape), alive.shape[1]
+    for position in range(len(alive)):
+        survivors = 0
+        for seat in range(players):
+            survivors += alive[position, seat]
+        for distance in range(players):
+            seat = seat_after(first_seat[position], distance, players)
+            scores[position, distance] = place_score(alive[position, seat], survivors, players)
+    return scores
+
+
+@compiled
+def _advance(graph: Graph, own: Weights, others: Weights, values: Values, steps: int) -> Values:
+    """Values count their seats from the last mover, so that a position can read its targets' as they are."""
+    first, targets, players = graph.moves.first, graph.moves.target, values.shape[1]
+    before, after, sums = values.copy(), values.copy(), np.empty(players)
+    for _ in range(steps):
+        for position in range(len(values)):
+            if first[position] == first[position + 1]:
+                continue
+            mine = 0.0 if len(own) else -np.inf
+            for seat in range(players):
+                sums[seat] = 0.0
+            for move in range(first[position], first[position + 1]):
+                target = targets[move]
+                mine = mine + own[move] * before[target, 0] if len(own) else max(mine, before[target, 0])
+                for seat in range(1, players):
+                    sums[seat] += others[move] * before[target, seat]
+            sums[0] = mine
+            for distance in range(players):
+                after[position, distance] = sums[seat_after(graph.last_mover[position], distance, players)]
+        before, after = after, before
+    return before

@@ -1,0 +1,187 @@
+"""Positions as numbers, and the moves between them.
+
+A position is every seat's pair of hands from the mover round the table, read as the digits of one number.
+Seats here are always counted from the mover.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.chopsticks import rules as logic
+from handzoo.envs.chopsticks.game import Chopsticks
+from handzoo.envs.chopsticks.rules import HIGH, LOW, Rules, State
+from handzoo.envs.compiled import compiled, inlined
+from handzoo.envs.game import States
+from handzoo.envs.seats import seat_after
+
+Numbers = NDArray[np.int32]
+UNREACHED = -1
+
+
+class Moves(NamedTuple):
+    """The moves of the nth position are those from `first[n]` up to `first[n + 1]`, lowest action first."""
+
+    first: Numbers
+    action: NDArray[np.uint8]
+    target: Numbers
+
+    def owners(self) -> Numbers:
+        """For each move, the n of its position."""
+        return np.repeat(np.arange(len(self.first) - 1, dtype=np.int32), np.diff(self.first))
+
+
+class Graph(NamedTuple):
+    """A set of positions that no move leaves. Each move's target is an index into the set."""
+
+    moves: Moves
+    alive: NDArray[np.bool_]  # (positions, seats)
+    last_mover: NDArray[np.int8]  # The seat whose move led here.
+
+
+class _Pairs(NamedTuple):
+    hands: NDArray[np.int8]  # (pairs, 2)
+    candidates: NDArray[np.uint8]  # (pairs, most): every tap, then only the legal splits.
+    candidate_count: Numbers
+
+
+@functools.cache
+def _pairs(rules: Rules) -> _Pairs:
+    high, low = np.tril_indices(rules.dead_at)
+    hands = np.stack([low, high], axis=1).astype(np.int8)
+    return _Pairs(hands, *_list_candidates(rules, hands))
+
+
+def positions_of(game: Chopsticks, states: States) -> Numbers:
+    return _number_all(game.rules, states)
+
+
+def states_of(game: Chopsticks, positions: Numbers) -> States:
+    """These positions, with seat 0 to move."""
+    states, hands = np.zeros(len(positions), logic.STATE), _pairs(game.rules).hands
+    digits = np.unravel_index(positions, (len(hands),) * game.players)
+    states["hands"][:, : game.players] = hands[np.stack(digits, axis=1)]
+    return states
+
+
+def start_of(game: Chopsticks) -> int:
+    return int(positions_of(game, game.position([[1, 1]] * game.players))[0])
+
+
+def moves_of(game: Chopsticks, positions: Numbers) -> Moves:
+    """The legal moves of these positions, each with the position that it leads to."""
+    pairs = _pairs(game.rules)
+    # Pages that are never written cost nothing, which saves a pass to count the moves.
+    room = len(positions) * int(pairs.candidate_count.max())
+    moves = Moves(np.zeros(len(positions) + 1, np.int32), np.empty(room, np.uint8), np.empty(room, np.int32))
+    _write_moves(game.rules, pairs, positions, np.zeros(2, logic.STATE), moves)
+    return Moves(moves.first, moves.action[: moves.first[-1]], moves.target[: moves.first[-1]])
+
+
+def seats_of(game: Chopsticks, positions: Numbers) -> tuple[NDArray[np.bool_], NDArray[np.int8]]:
+    """Who is alive in each position, and who moved last: the turn skips only seats that are out."""
+    return _find_seats(positions, len(_pairs(game.rules).hands), game.players)
+
+
+def graph_of(game: Chopsticks, positions: Numbers) -> Graph:
+    """The graph on these positions, which must be sorted and hold every target of their moves."""
+    moves = moves_of(game, positions)
+    if positions[-1] >= len(positions):
+        index = np.empty(positions[-1] + 1, np.int32)
+        index[positions] = np.arange(len(positions), dtype=np.int32)
+        moves = moves._replace(target=index[moves.target])
+    return Graph(moves, *seats_of(game, positions))
+
+
+@compiled
+def distances(moves: Moves, start: int) -> NDArray[np.int16]:
+    """The fewest moves from `start` to each position, or UNREACHED."""
+    distance = np.full(len(moves.first) - 1, UNREACHED, np.int16)
+    queue = np.empty(len(distance), np.int32)
+    queue[0], distance[start] = start, 0
+    head, tail = 0, 1
+    while head < tail:
+        position = queue[head]
+        head += 1
+        for move in range(moves.first[position], moves.first[position + 1]):
+            target = moves.target[move]
+            if distance[target] == UNREACHED:
+                distance[target] = distance[position] + 1
+                queue[tail] = target
+                tail += 1
+    return distance
+
+
+@compiled
+def _list_candidates(rules: Rules, hands: NDArray[np.int8]) -> tuple[NDArray[np.uint8], Numbers]:
+    """Trying every split in every position would cost far more than the moves that exist."""
+    taps = logic.tap_actions(rules)
+    candidates = np.zeros((len(hands), taps + rules.dead_at), np.uint8)
+    count = np.zeros(len(hands), np.int32)
+    for pair in range(len(hands)):
+        for action in range(candidates.shape[1]):
+            if action < taps or logic.can_split(rules, hands[pair, LOW], hands[pair, HIGH], action - taps):
+                candidates[pair, count[pair]] = action
+                count[pair] += 1
+    return candidates, count
+
+
+@inlined
+def _number(rules: Rules, state: State) -> int:
+    number = 0
+    for distance in range(rules.players):
+        seat = seat_after(state.to_move, distance, rules.players)
+        low, high = np.int64(state.hands[seat, LOW]), np.int64(state.hands[seat, HIGH])
+        number = number * (rules.dead_at * (rules.dead_at + 1) >> 1) + (high * (high + 1) >> 1) + low
+    return number
+
+
+@compiled
+def _number_all(rules: Rules, states: States) -> Numbers:
+    positions = np.empty(len(states), np.int32)
+    for index in range(len(states)):
+        positions[index] = _number(rules, states[index])
+    return positions
+
+
+@inlined
+def _set_hands(rules: Rules, hands: NDArray[np.int8], position: int, state: State) -> int:
+    """Lay `position` out in `state`, and return the mover's pair."""
+    rest, pair, pair_count = np.uint32(position), np.uint32(0), np.uint32(len(hands))
+    for seat in range(rules.players - 1, -1, -1):
+        rest, pair = np.uint32(rest // pair_count), np.uint32(rest % pair_count)
+        state.hands[seat, LOW], state.hands[seat, HIGH] = hands[pair, LOW], hands[pair, HIGH]
+    return int(pair)
+
+
+@compiled
+def _write_moves(rules: Rules, pairs: _Pairs, positions: Numbers, scratch: Any, moves: Moves) -> None:
+    before, after, rewards, count = scratch[0], scratch[1], np.zeros(rules.players), 0
+    for index in range(len(positions)):
+        pair = _set_hands(rules, pairs.hands, positions[index], before)
+        if logic.is_alive(before, 0) and logic.count_alive(rules, before) > 1:
+            for candidate in range(pairs.candidate_count[pair]):
+                action = np.int64(pairs.candidates[pair, candidate])
+                if logic.is_legal(rules, before, action):
+                    scratch[1] = before
+                    logic.play(rules, after, action, rewards)
+                    moves.action[count], moves.target[count] = action, _number(rules, after)
+                    count += 1
+        moves.first[index + 1] = count
+
+
+@compiled
+def _find_seats(
+    positions: Numbers, pair_count: int, players: int
+) -> tuple[NDArray[np.bool_], NDArray[np.int8]]:
+    alive, last_mover = np.empty((len(positions), players), np.bool_), np.zeros(len(positions), np.int8)
+    for index in range(len(positions)):
+        rest = np.uint32(positions[index])
+        for seat in range(players - 1, -1, -1):
+            alive[index, seat] = rest % np.uint32(pair_count) > 0
+            rest = np.uint32(rest // np.uint32(pair_count))
+            if alive[index, seat] and seat > last_mover[index]:
+                last_mover[index] = seat
+    return alive, last_mover

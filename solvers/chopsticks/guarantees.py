@@ -1,0 +1,93 @@
+"""What each seat can force in every position, when all the others join against it.
+
+With two players that is the value of the position.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.chopsticks.game import Chopsticks
+from handzoo.solvers.cache import Entry, cached
+from handzoo.solvers.chopsticks.graph import Graph, Moves, Numbers, distances, graph_of, seats_of, start_of
+from handzoo.solvers.chopsticks.retrograde import NEVER, Predecessors, plies_to, predecessors
+from handzoo.solvers.chopsticks.size import position_count, require_fit
+from handzoo.solvers.progress import Progress, progress
+
+FORMAT = 1
+OUT, WINS = 0, 1
+
+
+class Guarantees(NamedTuple):
+    """For every position, reachable or not, and every seat counted from the mover."""
+
+    sharing: NDArray[np.int8]  # The seat can force first place among at most this many; or it goes OUT.
+    plies: NDArray[np.unsignedinteger]  # Until that is so. 0 where the seat has only to stay alive.
+    distance: NDArray[np.int16]  # (positions,): the fewest moves from the start, or UNREACHED.
+
+
+def guarantees(game: Chopsticks) -> Guarantees:
+    """The game's table, from the cache if it is there."""
+    require_fit(game)
+    any_limit = dataclasses.replace(game, max_moves=1)
+    entry = cached(
+        "guarantees", any_limit, lambda: Entry(analyse(game)._asdict(), {}), format=FORMAT, sources=[__name__]
+    )
+    return Guarantees(**entry.tensors)
+
+
+def analyse(game: Chopsticks) -> Guarantees:
+    """Work the table out, in time and memory proportional to the number of moves."""
+    require_fit(game)
+    with progress(f"Solving {game}", 4 if game.players == 2 else 3 + game.players) as bar:
+        graph = graph_of(game, np.arange(position_count(game), dtype=np.int32))
+        bar.update(1, f"{len(graph.moves.target):,} moves")
+        distance = distances(graph.moves, start_of(game))
+        bar.update(2, "reversing the moves")
+        back = predecessors(graph.moves)
+        bar.update(3, "working back")
+        plies = plies_to(~graph.alive, graph, back, wanted=False)
+        sharing = np.where(plies == NEVER, np.int8(game.players), np.int8(OUT))
+        if game.players == 2:
+            # One seat's loss is the other's win.
+            sharing[(sharing[:, ::-1] == OUT) & graph.alive] = WINS
+            plies = np.broadcast_to(np.maximum(plies[:, :1], plies[:, 1:]), plies.shape)
+        else:
+            _thin_the_table(graph, back, sharing, plies, bar)
+    del graph, back
+    return Guarantees(sharing, plies.clip(min=0).astype(np.min_scalar_type(plies.max())), distance)
+
+
+def _thin_the_table(
+    graph: Graph, back: Predecessors, sharing: NDArray[np.int8], plies: Numbers, bar: Progress
+) -> None:
+    """Improve each safe seat's guarantee to the fewest survivors that it can force while staying safe."""
+    players = sharing.shape[1]
+    is_safe, survivors = sharing != OUT, graph.alive.sum(axis=1, dtype=np.int8, keepdims=True)
+    for most in range(players - 1, 0, -1):
+        bar.update(3 + players - most, f"forcing a table of {most}")
+        needed = plies_to(is_safe & (survivors <= most), graph, back, wanted=True)
+        sharing[needed != NEVER] = most
+        np.copyto(plies, needed, where=needed != NEVER)
+
+
+def after_moves(game: Chopsticks, table: Guarantees, moves: Moves) -> tuple[NDArray[np.int8], Numbers]:
+    """What each move guarantees the seat that makes it: `sharing`, and the plies that then remain."""
+    _, mover = seats_of(game, moves.target)
+    return table.sharing[moves.target, mover], table.plies[moves.target, mover].astype(np.int32)
+
+
+def merit(sharing: NDArray[np.int8], plies: Numbers) -> NDArray[np.int64]:
+    """Higher is better: fewer to share with, and then sooner; or, for a seat that must go out, later."""
+    step = np.int64(2**32)
+    return np.where(sharing == OUT, plies, (np.iinfo(np.int8).max - sharing) * step - plies)
+
+
+def best_moves(game: Chopsticks, table: Guarantees, moves: Moves) -> NDArray[np.bool_]:
+    """Which moves are among the best of their position."""
+    merits, owners = merit(*after_moves(game, table, moves)), moves.owners()
+    best = np.zeros(len(moves.first) - 1, np.int64)
+    np.maximum.at(best, owners, merits)
+    return np.asarray(merits == best[owners])

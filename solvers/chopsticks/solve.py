@@ -1,0 +1,84 @@
+"""The solution of Chopsticks, as `handzoo.solve` returns it."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from handzoo.envs.chopsticks.game import Chopsticks
+from handzoo.envs.policy import Masks, Observations, Probabilities
+from handzoo.envs.seats import seat_name
+from handzoo.solvers.chopsticks.graph import UNREACHED, moves_of, positions_of, start_of
+from handzoo.solvers.chopsticks.guarantees import OUT, WINS, Guarantees, best_moves, guarantees
+from handzoo.solvers.chopsticks.position import Analysis, Outcome, analyse_position, parse_hands, too_long
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Maximin:
+    """Plays for its guarantee by the shortest way, and stalls a loss. Equally good moves are equally likely."""
+
+    game: Chopsticks
+    table: Guarantees = dataclasses.field(repr=False)
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        moves = moves_of(self.game, positions_of(self.game, self.game.decode(observations)))
+        is_best = np.zeros((len(observations), self.game.num_actions))
+        is_best[moves.owners(), moves.action] = best_moves(self.game, self.table, moves)
+        return is_best / is_best.sum(axis=1, keepdims=True).clip(min=1)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Solution:
+    game: Chopsticks
+    table: Guarantees = dataclasses.field(repr=False)
+
+    @property
+    def policy(self) -> Maximin:
+        """The `solved` agent, or with more than two players `maximin`."""
+        return Maximin(self.game, self.table)
+
+    def position(self, text: str) -> Analysis:
+        """The value of a position such as "1+3 vs 0+2", and of each move in it."""
+        return analyse_position(self.game, self.table, self.game.position(parse_hands(text)))
+
+    def to_dict(self) -> dict[str, Any]:
+        outcomes, is_duel = self._outcomes(), self.game.players == 2
+        reachable = self.table.sharing[self.table.distance != UNREACHED, 0]
+        counts = {"wins": WINS, "draws": 2, "losses": OUT}
+        return {
+            "game": self.game.id,
+            "flags": self.game.flags,
+            **(outcomes[0].to_dict() if is_duel else {"value": None, "plies": None}),
+            "positions": len(reachable),
+            **{name: int((reachable == kind).sum()) if is_duel else None for name, kind in counts.items()},
+            "guarantees": [outcome.value for outcome in outcomes],
+            "guarantee_plies": [outcome.plies or None for outcome in outcomes],
+        }
+
+    def describe(self) -> str:
+        figures, outcomes = self.to_dict(), self._outcomes()
+        if self.game.players == 2:
+            lines = [
+                f"{self.game}: with best play the first player {outcomes[0]} (value {figures['value']}, exact).",
+                "{positions:,} positions can be reached. For the mover {wins:,} are won, {draws:,} drawn "
+                "and {losses:,} lost.".format(**figures),
+            ]
+        else:
+            lines = [
+                f"{self.game} has no single value. {figures['positions']:,} positions can be reached.",
+                "What each seat can guarantee when all the others join against it (exact):",
+                *(
+                    f"  {seat_name(seat)} {each}: score {each.value:.3g}"
+                    for seat, each in enumerate(outcomes)
+                ),
+            ]
+        return "\n".join(lines + too_long(self.game, max(outcomes, key=lambda outcome: outcome.plies)))
+
+    def _outcomes(self) -> list[Outcome]:
+        start = start_of(self.game)
+        by_seat = zip(self.table.sharing[start].tolist(), self.table.plies[start].tolist(), strict=True)
+        return [Outcome(self.game.players, sharing, plies) for sharing, plies in by_seat]
+
+
+def solve(game: Chopsticks) -> Solution:
+    return Solution(game, guarantees(game))
