@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from handzoo.envs.batch_loops import batch_loops_for
 from handzoo.envs.errors import HandzooError
 from handzoo.envs.flags import one_of, true_or_false, whole_number
 from handzoo.envs.game import Game, States
@@ -110,6 +111,8 @@ class BatchEnv:
             raise HandzooError(f"state must hold 1 or {self.num_envs} games, not {len(states)}.")
         if (states["terminated"] | states["truncated"]).any():
             raise HandzooError("state must hold games that have not finished.")
+        if not self.game.encode(states)[1].any(axis=1).all():
+            raise HandzooError("state holds an impossible game: the seat to move has no legal action.")
         self._states[:] = states
         self._has_started = True
 
@@ -125,7 +128,7 @@ class BatchEnv:
         observations = np.zeros((self.num_envs, width), np.float32)
         masks = np.zeros((self.num_envs, game.num_actions), np.int8)
         movers = np.empty(self.num_envs, np.int64)
-        game.loops.restart_finished(self._rules, self._states, finals, observations, masks, movers)
+        batch_loops_for(*game.modules)(self._rules, self._states, finals, observations, masks, movers)
         return Step(observations, masks, movers, rewards, terminated, truncated, finals)
 
     def _checked_active(self, active: ArrayLike | None) -> NDArray[np.bool_]:

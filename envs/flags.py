@@ -1,6 +1,7 @@
 """Declaring a game's flags, and checking the values given for them."""
 
 import dataclasses
+import math
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from handzoo.envs.errors import HandzooError
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
-    if isinstance(value, int | np.integer) and not isinstance(value, bool):
-        if low <= value and (high is None or value <= high):
-            return int(value)
+    top = math.inf if high is None else high
+    if isinstance(value, int | np.integer) and not isinstance(value, bool) and low <= value <= top:
+        return int(value)
     allowed = f"of at least {low}" if high is None else f"from {low} to {high:,}"
     raise HandzooError(f"{name} must be a whole number {allowed}, not {value!r}.")
 

@@ -42,7 +42,7 @@ def action_numbers(actions: ArrayLike, count: int) -> NDArray[np.int64]:
     if given.shape != (count,):
         raise HandzooError(f"actions must have shape ({count},), not {given.shape}.")
     if given.dtype.kind in "iu":
-        return np.require(given, np.int64, "CW")
+        return np.require(given, np.int64, ["C", "W"])
     return np.full(count, NOT_AN_ACTION)
 
 

@@ -1,5 +1,7 @@
 """What both games say about the table: who sits where, and what first place pays."""
 
+import numpy as np
+
 from handzoo.envs.compiled import inlined
 
 
@@ -8,10 +10,16 @@ def seat_name(seat: int) -> str:
 
 
 @inlined
+def small_index(number: int) -> int:
+    """A number from 0 to 255, marked as such so that indexing with it needs no test for a negative."""
+    return int(np.int64(np.uint8(number)))
+
+
+@inlined
 def seat_after(seat: int, distance: int, players: int) -> int:
     """The seat `distance` places to the left, for a distance from 0 to `players`."""
     seat += distance
-    return seat - players if seat >= players else seat
+    return small_index(seat - players if seat >= players else seat)
 
 
 @inlined

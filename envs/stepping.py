@@ -17,7 +17,6 @@ class Loops(NamedTuple):
     observe: Callable[..., None]
     first_illegal: Callable[..., int]
     play: Callable[..., int]
-    restart_finished: Callable[..., None]
     observe_one: Callable[..., None]
     play_one: Callable[..., int]
 
@@ -27,11 +26,7 @@ ILLEGAL, TERMINATED, TRUNCATED = -1, -2, -3
 
 @functools.cache
 def loops_for(logic: ModuleType, view: ModuleType) -> Loops:
-    """The loops for one game.
-
-    `logic` has `start`, `is_legal`, `write_mask`, `play` and `forfeit`; `view` has `write_observation`.
-    The loops close over modules, not functions, because numba can cache only such closures.
-    """
+    """The loops for one game. They close over modules, since numba cannot cache a closure over functions."""
     loop = compiler(logic.__name__, view.__name__, _nrt=False)
 
     @loop
@@ -78,22 +73,6 @@ def loops_for(logic: ModuleType, view: ModuleType) -> Loops:
         return finished
 
     @loop
-    def restart_finished(
-        rules: Any, states: Array, finals: Array, observations: Array, masks: Array, movers: Array
-    ) -> None:
-        finished = 0
-        for index in range(len(states)):
-            state = states[index]
-            if state.terminated or state.truncated:
-                for seat in range(rules.players):
-                    view.write_observation(rules, state, seat, finals[finished, seat])
-                finished += 1
-                logic.start(rules, state)
-            movers[index] = state.to_move
-            view.write_observation(rules, state, movers[index], observations[index])
-            logic.write_mask(rules, state, masks[index])
-
-    @loop
     def observe_one(rules: Any, states: Array, seat: int, observation: Array, mask: Array) -> None:
         state = states[0]
         view.write_observation(rules, state, seat, observation)
@@ -112,4 +91,4 @@ def loops_for(logic: ModuleType, view: ModuleType) -> Loops:
         logic.play(rules, state, action, rewards)
         return TERMINATED if state.terminated else TRUNCATED if state.truncated else state.to_move
 
-    return Loops(start, observe, first_illegal, play, restart_finished, observe_one, play_one)
+    return Loops(start, observe, first_illegal, play, observe_one, play_one)

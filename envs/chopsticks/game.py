@@ -108,8 +108,8 @@ class Chopsticks(Game):
 
     def _units(self, points: Any) -> int:
         if isinstance(points, numbers.Real) and not isinstance(points, bool):
-            units = float(points) * self.rules.point
-            if units.is_integer() and 0 <= units < self.rules.dead_at:
+            value: Any = points
+            if 0 <= value < self.fingers and (units := float(value) * self.rules.point).is_integer():
                 return int(units)
         steps = "halves" if self.nubs else "whole points (halves need nubs)"
         most = self.describe_hand(self.rules.dead_at - 1)

@@ -3,9 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.chopsticks.rules import HIGH, LOW, STATE, Rules, State
+from handzoo.envs.chopsticks.rules import HIGH, STATE, Rules, State
 from handzoo.envs.compiled import inlined
+from handzoo.envs.lanes import lane_numbers, store
 from handzoo.envs.seats import seat_after
+
+LANES = 16
 
 
 def size(rules: Rules) -> int:
@@ -14,11 +17,13 @@ def size(rules: Rules) -> int:
 
 @inlined
 def write_observation(rules: Rules, state: State, observer: int, out: NDArray[np.float32]) -> None:
-    """Fill `out`, which must hold zeros."""
+    """Fill all of `out`."""
     for distance in range(rules.players):
         seat = seat_after(observer, distance, rules.players)
-        out[2 * distance * rules.dead_at + state.hands[seat, LOW]] = 1
-        out[(2 * distance + 1) * rules.dead_at + state.hands[seat, HIGH]] = 1
+        for hand in range(2):
+            at, units = (2 * distance + hand) * rules.dead_at, state.hands[seat, hand]
+            for first in range(0, rules.dead_at, LANES):
+                store(out, at + first, rules.dead_at - first, lane_numbers(LANES) == units - first)
 
 
 def decode(rules: Rules, observations: NDArray[np.float32]) -> NDArray[np.void]:

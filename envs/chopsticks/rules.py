@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from handzoo.envs.compiled import inlined
 from handzoo.envs.rng import advance, two_below
-from handzoo.envs.seats import place_score, seat_after
+from handzoo.envs.seats import place_score, seat_after, small_index
 
 MAX_PLAYERS = 8
 LOW, HIGH = 0, 1
@@ -52,21 +52,20 @@ def tapped(rules: Rules, hand: int, by: int) -> int:
 @inlined
 def can_tap_with_or_on(low: int, high: int, which: int) -> bool:
     """A hand must be alive, and of two equal hands only the low one counts."""
-    return high > low if which == HIGH else low > 0
+    return ((which == HIGH) & (high > low)) | ((which == LOW) & (low > 0))
 
 
 @inlined
 def can_split(rules: Rules, low: int, high: int, new_low: int) -> bool:
     new_high = low + high - new_low
-    if not rules.splits or new_low > new_high or new_high >= rules.dead_at:
-        return False
-    if low == 0 and not rules.revive:
-        return False
-    if new_low == low:
-        return rules.swap and low != high
-    if rules.nubs and new_low != new_high:
-        return False
-    return new_low >= rules.point or rules.suicide
+    # No early returns: a mask asks this of every split, and the processor cannot guess the answers.
+    fits = (new_low <= new_high) & (new_high < rules.dead_at)
+    may_revive = (low > 0) | rules.revive
+    is_swap = (new_low == low) & (low != high) & rules.swap
+    is_even_enough = (new_low == new_high) | (not rules.nubs)
+    leaves_a_point = (new_low >= rules.point) | rules.suicide
+    is_change = (new_low != low) & is_even_enough & leaves_a_point
+    return rules.splits & fits & may_revive & (is_change | is_swap)
 
 
 @inlined
@@ -115,27 +114,31 @@ def start(rules: Rules, state: State) -> None:
 
 @inlined
 def is_legal(rules: Rules, state: State, action: int) -> bool:
-    low, high = state.hands[state.to_move, LOW], state.hands[state.to_move, HIGH]
+    mover = small_index(state.to_move)
+    low, high = state.hands[mover, LOW], state.hands[mover, HIGH]
     if action >= tap_actions(rules):
         return can_split(rules, low, high, action - tap_actions(rules))
-    if action < 0:
-        return False
-    target, mine, theirs = tap_parts(rules, state.to_move, action)
-    return can_tap_with_or_on(low, high, mine) & can_tap_with_or_on(
-        state.hands[target, LOW], state.hands[target, HIGH], theirs
-    )
+    return action >= 0 and _can_tap(state, mover, *tap_parts(rules, mover, action))
 
 
 @inlined
 def write_mask(rules: Rules, state: State, mask: NDArray[np.int8]) -> None:
-    for action in range(len(mask)):
-        mask[action] = is_legal(rules, state, action)
+    """Fill all of `mask`, as `is_legal` would."""
+    mover = small_index(state.to_move)
+    for first in range(0, tap_actions(rules), 4):
+        target, _, _ = tap_parts(rules, mover, first)
+        for hands in range(4):
+            _, mine, theirs = tap_parts(rules, mover, hands)
+            mask[small_index(first + hands)] = _can_tap(state, mover, target, mine, theirs)
+    low, high = state.hands[mover, LOW], state.hands[mover, HIGH]
+    for new_low in range(rules.dead_at):
+        mask[small_index(tap_actions(rules) + new_low)] = can_split(rules, low, high, new_low)
 
 
 @inlined
 def play(rules: Rules, state: State, action: int, rewards: NDArray[Any]) -> None:
     """Make a legal move, and add what it pays each seat to `rewards`."""
-    mover = state.to_move
+    mover = small_index(state.to_move)
     if action >= tap_actions(rules):
         low = action - tap_actions(rules)
         _set_hands(state, mover, low, state.hands[mover, LOW] + state.hands[mover, HIGH] - low)
@@ -160,6 +163,12 @@ def forfeit(rules: Rules, state: State, rewards: NDArray[Any]) -> None:
     _set_hands(state, state.to_move, 0, 0)
     _pay_for_exit(rules, state, state.to_move, rewards)
     state.terminated = True
+
+
+@inlined
+def _can_tap(state: State, mover: int, target: int, mine: int, theirs: int) -> bool:
+    can_strike = can_tap_with_or_on(state.hands[mover, LOW], state.hands[mover, HIGH], mine)
+    return can_strike & can_tap_with_or_on(state.hands[target, LOW], state.hands[target, HIGH], theirs)
 
 
 @inlined

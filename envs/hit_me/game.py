@@ -105,5 +105,6 @@ class HitMe(Game):
             & (states["dealer"] >= 0)
             & (states["dealer"] < self.players)
             & (np.abs(states["next_card"].astype(int)) <= self.max_rank)
-            & (may_act | states["terminated"])
+            & (states["rounds_left"] <= self.rounds)
+            & ((may_act & (states["rounds_left"] > 0)) | states["terminated"])
         )

@@ -19,13 +19,14 @@ from handzoo.envs.hit_me.rules import (
     WINNER_DEALS,
     Rules,
     State,
-    card_of,
-    kind_of,
     total,
 )
-from handzoo.envs.seats import seat_after
+from handzoo.envs.lanes import add_up, lane_numbers, load, magnitude, store
+from handzoo.envs.seats import seat_after, small_index
 
 Floats = NDArray[np.float32]
+
+KIND_LANES, PLACE_LANES = 32, 16  # Enough for 2 × MAX_RANK kinds of card, and 1 + MAX_HITS places.
 
 
 @functools.cache
@@ -63,7 +64,8 @@ def score_scale(rules: Rules) -> int:
 
 @inlined
 def write_observation(rules: Rules, state: State, observer: int, out: Floats) -> None:
-    """Fill `out`, which must hold zeros."""
+    """Fill all of `out`."""
+    observer = small_index(observer)
     at = _write_own(rules, state, observer, out)
     for distance in range(rules.players):
         at = _write_seat(rules, state, seat_after(observer, distance, rules.players), out, at)
@@ -71,54 +73,48 @@ def write_observation(rules: Rules, state: State, observer: int, out: Floats) ->
         out[at] = state.rounds_left / rules.rounds
         for distance in range(rules.players):
             hand = state.seats[seat_after(observer, distance, rules.players)]
+            deal_order = hand.deal_order if rules.mode == WINNER_DEALS else 0
             out[at + 1 + distance] = hand.score / score_scale(rules)
-            if rules.mode == WINNER_DEALS:
-                out[at + 1 + rules.players + distance] = hand.deal_order / rules.players
+            out[at + 1 + rules.players + distance] = deal_order / rules.players
 
 
 @inlined
 def _write_own(rules: Rules, state: State, observer: int, out: Floats) -> int:
     kinds, own_total = 2 * rules.max_rank, total(state, observer)
-    out[kind_of(rules, state.seats[observer].cards[HIDDEN])] = 1
+    kind = lane_numbers(KIND_LANES)
+    card = kind - rules.max_rank + (rules.max_rank - 1 < kind)
+    store(out, 0, kinds, card == state.seats[observer].cards[HIDDEN])
     # Counted in whole numbers and scaled last, so that no rounding can betray a hidden card.
-    unseen = out[kinds : 2 * kinds]
-    for kind in range(kinds):
-        unseen[kind] = rules.copies - state.gone[kind]
-    for seat in range(rules.players):
-        hidden = state.seats[seat].cards[HIDDEN]
-        if seat != observer and hidden != 0:
-            unseen[kind_of(rules, hidden)] += 1
-    helpful = left = np.float32(0)
-    for kind in range(kinds):
-        left += unseen[kind]
-        helpful += unseen[kind] * np.float32(abs(own_total + card_of(rules, kind)) < abs(own_total))
-        unseen[kind] /= np.float32(rules.copies)
+    unseen = rules.copies - load(state.gone, 0, kinds, KIND_LANES)
+    for distance in range(1, rules.players):
+        unseen = unseen + (card == state.seats[seat_after(observer, distance, rules.players)].cards[HIDDEN])
+    unseen = unseen * (kind < kinds)
+    store(out, kinds, kinds, unseen / rules.copies)
     at = _write_sum(rules, own_total, out, 2 * kinds)
-    out[at] = helpful / max(left, np.float32(1))
+    helpful = add_up(unseen * (magnitude(card + own_total) < abs(own_total)))
+    out[np.uint64(at)] = helpful / max(add_up(unseen), np.float32(1))
     return at + 1
 
 
 @inlined
 def _write_seat(rules: Rules, state: State, seat: int, out: Floats, at: int) -> int:
     hand, places = state.seats[seat], 1 + rules.max_hits
-    out[at] = seat == state.dealer
-    out[at + 1] = seat == state.to_move and not state.terminated
-    out[at + 2] = hand.held
+    out[np.uint64(at)] = seat == state.dealer
+    out[np.uint64(at + 1)] = (seat == state.to_move) & (not state.terminated)
+    out[np.uint64(at + 2)] = hand.held
     at += 3
-    out[at + hand.hits] = 1
-    for place in range(places):
-        card = np.float32(hand.cards[FIRST_UP + place]) / np.float32(rules.max_rank)
-        out[at + places + place], out[at + 2 * places + place] = card, abs(card)
+    cards = load(hand.cards, FIRST_UP, places, PLACE_LANES) / rules.max_rank
+    store(out, at, places, lane_numbers(PLACE_LANES) == hand.hits)
+    store(out, at + places, places, cards)
+    store(out, at + 2 * places, places, magnitude(cards))
     return _write_sum(rules, hand.visible, out, at + 3 * places)
 
 
 @inlined
 def _write_sum(rules: Rules, value: int, out: Floats, at: int) -> int:
-    out[at] = np.float32(value) / np.float32(rules.max_rank)
-    thermometer = out[at + 1 : at + 1 + 2 * rules.max_rank]
-    for step in range(len(thermometer)):
-        thermometer[step] = step < abs(value)
-    return at + 1 + len(thermometer)
+    out[np.uint64(at)] = np.float32(value) / np.float32(rules.max_rank)
+    store(out, at + 1, 2 * rules.max_rank, lane_numbers(KIND_LANES) < abs(value))
+    return at + 1 + 2 * rules.max_rank
 
 
 def decode(rules: Rules, observations: Floats) -> NDArray[np.void]:

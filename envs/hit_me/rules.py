@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from handzoo.envs.compiled import inlined
 from handzoo.envs.rng import advance, scramble, two_below
-from handzoo.envs.seats import place_score, seat_after
+from handzoo.envs.seats import place_score, seat_after, small_index
 
 MAX_PLAYERS, MAX_HITS, MAX_RANK = 20, 10, 13
 HOLD, HIT = 0, 1
@@ -72,7 +72,7 @@ def total(state: State, seat: int) -> int:
 
 @inlined
 def may_act(rules: Rules, held: bool, hits: int) -> bool:
-    return not held and hits < rules.max_hits
+    return (not held) & (hits < rules.max_hits)
 
 
 @inlined
@@ -127,7 +127,7 @@ def draw(rules: Rules, state: State) -> int:
 
 @inlined
 def give(rules: Rules, state: State, seat: int, place: int, card: int) -> None:
-    state.gone[kind_of(rules, card)] += 1
+    state.gone[small_index(kind_of(rules, card))] += 1
     state.seats[seat].cards[place] = card
     if place != HIDDEN:
         state.seats[seat].visible += card
@@ -135,11 +135,13 @@ def give(rules: Rules, state: State, seat: int, place: int, card: int) -> None:
 
 @inlined
 def gather_cards(rules: Rules, state: State) -> None:
-    state.gone[:] = 0
+    for kind in range(2 * MAX_RANK):
+        state.gone[kind] = 0
     state.to_move = seat_after(state.dealer, 1, rules.players)
     for seat in range(rules.players):
         hand = state.seats[seat]
-        hand.cards[:] = 0
+        for place in range(2 + MAX_HITS):
+            hand.cards[place] = 0
         hand.visible = hand.hits = 0
         hand.held = False
 
@@ -173,13 +175,14 @@ def start(rules: Rules, state: State) -> None:
     state.next_card = 0
     for seat in range(rules.players):
         state.seats[seat].score = state.seats[seat].deal_order = 0
-        state.seats[seat].shown[:] = 0
+        for place in range(2 + MAX_HITS):
+            state.seats[seat].shown[place] = 0
     deal(rules, state, rules.players - 1)
 
 
 @inlined
 def is_legal(rules: Rules, state: State, action: int) -> bool:
-    return HOLD <= action <= HIT
+    return (action == HOLD) | (action == HIT)
 
 
 @inlined
@@ -190,19 +193,21 @@ def write_mask(rules: Rules, state: State, mask: NDArray[np.int8]) -> None:
 @inlined
 def act(rules: Rules, state: State, action: int) -> bool:
     """Hit or hold, and pass the turn. False when nobody is left to act."""
-    mover = state.to_move
+    mover = small_index(state.to_move)
     hand = state.seats[mover]
     if action == HIT:
         hand.hits += 1
-        give(rules, state, mover, FIRST_UP + hand.hits, draw(rules, state))
+        give(rules, state, mover, small_index(FIRST_UP + hand.hits), draw(rules, state))
     else:
         hand.held = True
-    for distance in range(1, rules.players + 1):
+    # From the farthest seat to the nearest, with no early exit for the processor to guess wrong.
+    following, anyone = mover, False
+    for distance in range(rules.players, 0, -1):
         seat = seat_after(mover, distance, rules.players)
-        if may_act(rules, state.seats[seat].held, state.seats[seat].hits):
-            state.to_move = seat
-            return True
-    return False
+        is_asked = may_act(rules, state.seats[seat].held, state.seats[seat].hits)
+        following, anyone = seat if is_asked else following, anyone | is_asked
+    state.to_move = following
+    return anyone
 
 
 @inlined
