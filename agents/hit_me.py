@@ -9,13 +9,14 @@ from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.policy import Masks, Observations, Policy, Probabilities
 from handzoo.solvers.hit_me.odds import better_to_hit
 from handzoo.solvers.hit_me.reading import checked_rows, hit_or_hold, places_in
+from handzoo.solvers.hit_me.solve import solved_policy
 
 __all__ = ["AGENTS", "Lookahead", "Threshold"]
 
 
 @dataclasses.dataclass(frozen=True)
 class Threshold:
-    """Hits when its total is `distance` or more from zero. Three is the rule of thumb of the game's author."""
+    """Hits when its total is `distance` or more from zero. Three is the game's author's rule of thumb."""
 
     game: HitMe
     distance: int = 3
@@ -36,15 +37,8 @@ class Lookahead:
         return hit_or_hold(better_to_hit(self.game.rules, checked_rows(self.game.rules, observations)))
 
 
-def solved(game: HitMe) -> Policy:
-    # Imported here so that the heuristics load without the solvers.
-    from handzoo.solvers.hit_me.solve import solve
-
-    return solve(game).policy
-
-
 AGENTS: dict[str, Callable[[HitMe], Policy]] = {
     "lookahead": Lookahead,
     "rule_of_thumb": Threshold,
-    "solved": solved,
+    "solved": solved_policy,
 }

@@ -1,12 +1,22 @@
-"""Counterfactual regret minimisation, one subgame at a time, with the seats updated in turn."""
+"""Discounted, predictive counterfactual regret minimisation, one subgame at a time, the seats in turn."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from handzoo.envs.compiled import compiled, inlined
 from handzoo.envs.hit_me.rules import HIT, HOLD, Rules
-from handzoo.solvers.hit_me.lanes import Vector, Width, full, if_above, load, store, width_for
+from handzoo.solvers.hit_me.lanes import (
+    Vector,
+    Width,
+    full,
+    if_above,
+    kernel,
+    load,
+    routine,
+    step,
+    store,
+    width_for,
+)
 from handzoo.solvers.hit_me.passes import (
     Scratch,
     add,
@@ -23,6 +33,13 @@ from handzoo.solvers.hit_me.tree import NO_MOVE_YET, Array, Forest, sequence_of
 
 CERTAIN = 65_535  # A stored strategy holds the chance of a hit in these parts.
 
+# After t iterations a positive regret keeps t^p / (t^p + 1) of itself, and a negative one a fixed share.
+POSITIVE_POWER, NEGATIVE_KEPT = 1.75, 0.25
+OPTIMISM = 0.25  # The share of the latest regret that is expected to come again.
+AVERAGE_POWER = 4
+# Lets later iterations count where the seat's own play no longer leads, so that hints are sound there too.
+LEAST_REACH = 1e-2
+TRACE = 3.0  # A chance below this over t^2 is what the first iterations left behind, and is dropped.
 FIRST_CHECK = 12
 
 
@@ -42,7 +59,7 @@ class Solved(NamedTuple):
     iterations: Array  # (subgames,)
 
 
-def solve_forest(rules: Rules, stakes: Stakes, forest: Forest, target: float, patience: int, tune) -> Solved:
+def solve_forest(rules: Rules, stakes: Stakes, forest: Forest, target: float, patience: int) -> Solved:
     """Improve each subgame until it is exploitable by `target` at most, or for `patience` iterations."""
     scratch, shape = new_scratch(rules, forest), forest.openings.shape
     sequences, lanes = scratch.plans.shape
@@ -54,11 +71,11 @@ def solve_forest(rules: Rules, stakes: Stakes, forest: Forest, target: float, pa
     )
     strategy = np.empty((len(forest.nodes), 2 * rules.max_rank + 1), np.uint16)
     solved = Solved(strategy, np.zeros(shape), np.zeros(shape), np.zeros(shape[0], np.int64))
-    _solve(rules, width_for(rules.max_rank), stakes, forest, scratch, tables, target, patience, solved, tune)
+    _solve(rules, width_for(rules.max_rank), stakes, forest, scratch, tables, target, patience, solved)
     return solved
 
 
-@compiled
+@kernel
 def _solve(
     rules: Rules,
     width: Width,
@@ -69,7 +86,6 @@ def _solve(
     target: float,
     patience: int,
     solved: Solved,
-    tune,
 ) -> None:
     for subgame in range(len(forest.openings)):
         start, stop = forest.starts[subgame], forest.starts[subgame + 1]
@@ -81,19 +97,22 @@ def _solve(
             while iteration < next_check:
                 iteration += 1
                 for seat in range(rules.players):
-                    pay_showdowns(rules, width, stakes, nodes, seat, scratch.plans, scratch.values)
-                    _update(width, nodes, seat, iteration, scratch, tables, tune)
-            _settle(width, tables, solved.strategy[start:stop], tune)
+                    pay_showdowns(
+                        rules, width, stakes, nodes, seat, scratch.plans, scratch.values, scratch.notes
+                    )
+                    _improve(width, nodes, seat, iteration, scratch.values, tables)
+                    _accumulate(width, nodes, seat, iteration, scratch.plans, tables)
+            _round_off(width, iteration, tables, solved.strategy[start:stop])
             gap = _measure(rules, width, stakes, nodes, scratch, tables.result, solved, subgame)
             if gap <= allowed or iteration >= patience:
                 break
             # The gap falls about as a power of the iterations, and a check costs as much as one of them.
-            growth = min(2.0, max(1.08, (gap / allowed) ** tune[7]))
+            growth = min(2.0, max(1.08, (gap / allowed) ** 0.25))
             next_check = min(patience, int(iteration * growth) + 1)
         solved.iterations[subgame] = iteration
 
 
-@inlined
+@step
 def _chance_of_root(rules: Rules, nodes: Array) -> float:
     chance = nodes[0].chance
     for hidden in range(rules.players):
@@ -101,7 +120,7 @@ def _chance_of_root(rules: Rules, nodes: Array) -> float:
     return float(chance)
 
 
-@inlined
+@step
 def _reset(width: Width, count: int, tables: Tables) -> None:
     for index in range(count):
         store(tables.current, index, full(0.5, width))
@@ -110,54 +129,60 @@ def _reset(width: Width, count: int, tables: Tables) -> None:
             store(tables.average, sequence_of(index, action), full(0.0, width))
 
 
-@inlined
-def _positive(vector: Vector) -> Vector:
-    return if_above(vector, 0.0, vector, 0.0)
+@step
+def _update_regret(width: Width, regrets: Array, sequence: int, latest: Vector, kept: float) -> Vector:
+    """Discount a regret and add the latest. Returns its action's weight in the next strategy."""
+    regret = load(regrets, sequence, width)
+    regret = regret * if_above(regret, 0.0, kept, NEGATIVE_KEPT) + latest
+    store(regrets, sequence, regret)
+    expected = regret * if_above(regret, 0.0, 1.0, NEGATIVE_KEPT) + OPTIMISM * latest
+    return if_above(expected, 0.0, expected, 0.0)
 
 
-@compiled
-def _update(width: Width, nodes: Array, seat: int, iteration: int, scratch: Scratch, tables: Tables, tune) -> None:
-    alpha, neg, gamma, predict, floor = tune[0], tune[1], tune[2], tune[3], tune[4]
-    keep = (iteration - 1)**alpha / ((iteration - 1)**alpha + tune[6])
+@routine
+def _improve(width: Width, nodes: Array, seat: int, iteration: int, values: Array, tables: Tables) -> None:
+    """Match the seat's regrets from the leaves up, so that each decision sees the improved ones below it."""
+    age = (iteration - 1) ** POSITIVE_POWER
     for index in range(len(nodes) - 1, -1, -1):
         if nodes[index].mover == seat:
             holds, hits = sequence_of(index, HOLD), sequence_of(index, HIT)
-            hold = take(width, scratch.values, holds)
-            gain, hit = take(width, scratch.values, hits) - hold, load(tables.current, index, width)
-            a, b = load(tables.regrets, holds, width), load(tables.regrets, hits, width)
-            a = a * if_above(a, 0.0, keep, neg) - hit * gain
-            b = b * if_above(b, 0.0, keep, neg) + (1.0 - hit) * gain
-            store(tables.regrets, holds, a)
-            store(tables.regrets, hits, b)
-            a = _positive(a * if_above(a, 0.0, 1.0, neg) - predict * hit * gain)
-            b = _positive(b * if_above(b, 0.0, 1.0, neg) + predict * (1.0 - hit) * gain)
-            new = if_above(a + b, 0.0, b / (a + b), hit)
-            store(tables.current, index, new)
-            add(width, scratch.values, nodes[index].sequence[seat], hold + (hit + tune[8] * (new - hit)) * gain)
-    take_total(scratch.values)
-    weight = iteration ** gamma
+            hold = take(width, values, holds)
+            gain, hit = take(width, values, hits) - hold, load(tables.current, index, width)
+            for_hold = _update_regret(width, tables.regrets, holds, (0.0 - hit) * gain, age / (age + 1))
+            for_hit = _update_regret(width, tables.regrets, hits, (1.0 - hit) * gain, age / (age + 1))
+            hit = if_above(for_hold + for_hit, 0.0, for_hit / (for_hold + for_hit), hit)
+            store(tables.current, index, hit)
+            add(width, values, nodes[index].sequence[seat], hold + hit * gain)
+    take_total(values)
+
+
+@routine
+def _accumulate(width: Width, nodes: Array, seat: int, iteration: int, plans: Array, tables: Tables) -> None:
+    """Bring the seat's plan up to date, and add it to the average."""
+    weight = float(iteration) ** AVERAGE_POWER
     for index in range(len(nodes)):
         if nodes[index].mover == seat:
             hit, before = load(tables.current, index, width), nodes[index].sequence[seat]
-            extend_plan(width, scratch.plans, before, index, hit)
-            share = weight * (load(scratch.plans, before, width) + floor)
+            extend_plan(width, plans, before, index, hit)
+            share = weight * (load(plans, before, width) + LEAST_REACH)
             add(width, tables.average, sequence_of(index, HOLD), share * (1.0 - hit))
             add(width, tables.average, sequence_of(index, HIT), share * hit)
 
 
-@compiled
-def _settle(width: Width, tables: Tables, stored: Array, tune) -> None:
-    """Make the average strategy the result, rounded as it is stored so that its figures are the stored one's."""
+@routine
+def _round_off(width: Width, iteration: int, tables: Tables, stored: Array) -> None:
+    """Make the average the result, rounded as it is stored, so that the figures are the stored strategy's."""
+    trace = TRACE / iteration**2
     for index in range(len(stored)):
         hits = load(tables.average, sequence_of(index, HIT), width)
         hit = hits / (hits + load(tables.average, sequence_of(index, HOLD), width))
-        store(tables.result, index, if_above(hit, 1 - tune[5], 1.0, if_above(hit, tune[5], hit, 0.0)))
+        store(tables.result, index, if_above(hit, 1 - trace, 1.0, if_above(hit, trace, hit, 0.0)))
         for lane in range(stored.shape[1]):
             stored[index, lane] = np.uint16(tables.result[index, lane] * CERTAIN + 0.5)
             tables.result[index, lane] = stored[index, lane] * (1 / CERTAIN)
 
 
-@inlined
+@step
 def _measure(
     rules: Rules,
     width: Width,
@@ -172,7 +197,7 @@ def _measure(
     make_plans(width, nodes, strategy, scratch.plans)
     gap = 0.0
     for seat in range(rules.players):
-        pay_showdowns(rules, width, stakes, nodes, seat, scratch.plans, scratch.values)
+        pay_showdowns(rules, width, stakes, nodes, seat, scratch.plans, scratch.values, scratch.notes)
         value = _expected(width, nodes, seat, scratch)
         best = back_up(width, nodes, seat, scratch.values, strategy[:0], True)
         solved.values[subgame, seat], solved.best_values[subgame, seat] = value, best
@@ -180,7 +205,7 @@ def _measure(
     return gap / rules.players
 
 
-@compiled
+@routine
 def _expected(width: Width, nodes: Array, seat: int, scratch: Scratch) -> float:
     """The seat's value under its own plan, which leaves the values as they are."""
     total = full(0.0, width)

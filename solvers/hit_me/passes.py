@@ -8,10 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handzoo.envs.compiled import compiled, inlined
 from handzoo.envs.hit_me.rules import HIT, HOLD, Rules
-from handzoo.solvers.hit_me.lanes import Vector, Width, full, if_above, lane_count, load, store
-from handzoo.solvers.hit_me.showdown import Stakes, pay_showdowns
+from handzoo.solvers.hit_me.lanes import (
+    Vector,
+    Width,
+    full,
+    if_above,
+    kernel,
+    lane_count,
+    load,
+    routine,
+    step,
+    store,
+)
+from handzoo.solvers.hit_me.showdown import Notes, Stakes, new_notes, pay_showdowns
 from handzoo.solvers.hit_me.tree import NO_MOVE_YET, Array, Forest, sequence_of
 
 
@@ -20,11 +30,12 @@ class Scratch(NamedTuple):
 
     plans: Array
     values: Array
+    notes: Notes
 
 
 def new_scratch(rules: Rules, forest: Forest) -> Scratch:
     shape = (1 + 2 * np.diff(forest.starts).max(), lane_count(rules.max_rank))
-    return Scratch(aligned_zeros(shape, np.float64), aligned_zeros(shape, np.float64))
+    return Scratch(aligned_zeros(shape, np.float64), aligned_zeros(shape, np.float64), new_notes())
 
 
 def aligned_zeros(shape: tuple[int, int], dtype: type[np.floating]) -> Array:
@@ -34,14 +45,14 @@ def aligned_zeros(shape: tuple[int, int], dtype: type[np.floating]) -> Array:
     return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
-@inlined
+@step
 def extend_plan(width: Width, plans: Array, before: int, index: int, hit: Vector) -> None:
     reach = load(plans, before, width)
     store(plans, sequence_of(index, HOLD), reach * (1.0 - hit))
     store(plans, sequence_of(index, HIT), reach * hit)
 
 
-@compiled
+@routine
 def make_plans(width: Width, nodes: Array, strategy: Array, plans: Array) -> None:
     store(plans, NO_MOVE_YET, full(1.0, width))
     for index in range(len(nodes)):
@@ -49,19 +60,19 @@ def make_plans(width: Width, nodes: Array, strategy: Array, plans: Array) -> Non
         extend_plan(width, plans, node.sequence[node.mover], index, load(strategy, index, width))
 
 
-@inlined
+@step
 def take(width: Width, values: Array, sequence: int) -> Vector:
     value = load(values, sequence, width)
     store(values, sequence, full(0.0, width))
     return value
 
 
-@inlined
+@step
 def add(width: Width, values: Array, sequence: int, value: Vector) -> None:
     store(values, sequence, load(values, sequence, width) + value)
 
 
-@inlined
+@step
 def take_total(values: Array) -> float:
     total = 0.0
     for lane in range(values.shape[1]):
@@ -70,7 +81,7 @@ def take_total(values: Array) -> float:
     return total
 
 
-@compiled
+@routine
 def back_up(width: Width, nodes: Array, seat: int, values: Array, strategy: Array, is_best: bool) -> float:
     """The seat's value under `strategy`. With `is_best`, its value at best: then what a hit gains over a
     hold is written to `strategy` instead, if that has any rows.
@@ -86,7 +97,7 @@ def back_up(width: Width, nodes: Array, seat: int, values: Array, strategy: Arra
     return take_total(values)
 
 
-@compiled
+@kernel
 def seat_values(
     rules: Rules,
     width: Width,
@@ -104,11 +115,11 @@ def seat_values(
         nodes = forest.nodes[start:stop]
         make_plans(width, nodes, others[start:stop], scratch.plans)
         for seat in range(rules.players):
-            pay_showdowns(rules, width, stakes, nodes, seat, scratch.plans, scratch.values)
+            pay_showdowns(rules, width, stakes, nodes, seat, scratch.plans, scratch.values, scratch.notes)
             totals[seat] += back_up(width, nodes, seat, scratch.values, own[start:stop], is_best)
 
 
-@compiled
+@kernel
 def own_reach(width: Width, forest: Forest, strategy: Array, plans: Array, reach: Array) -> None:
     """Fill `reach` with the chance that the mover's own earlier moves lead to each decision."""
     for subgame in range(len(forest.openings)):

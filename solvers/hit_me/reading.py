@@ -14,7 +14,7 @@ from handzoo.envs.hit_me.rules import Rules
 
 
 class Places(NamedTuple):
-    """Where fields start. Those from `dealer` to `visible` are the observer's; the next seat's are `seat` on."""
+    """Where fields start. `dealer` to `visible` are the observer's, and the next seat's are `seat` on."""
 
     hidden: int
     unseen: int

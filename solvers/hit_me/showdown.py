@@ -9,20 +9,32 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from handzoo.envs.compiled import compiled, inlined
-from handzoo.envs.hit_me.rules import HIT, HOLD, Rules
-from handzoo.solvers.hit_me.lanes import Vector, Width, full, lane_count, load, store
+from handzoo.envs.hit_me.rules import HIT, HOLD, MAX_HITS, MAX_RANK, Rules
+from handzoo.solvers.hit_me.counting import MAX_SEATS
+from handzoo.solvers.hit_me.lanes import (
+    Vector,
+    Width,
+    full,
+    kernel,
+    lane_count,
+    load,
+    positive_lanes,
+    routine,
+    step,
+    store,
+)
 from handzoo.solvers.hit_me.tree import Array, Node, sequence_of
 
 
 class Deals(NamedTuple):
-    """Every deal of hidden cards to the seats other than one."""
+    """Every deal of hidden cards to all seats but two."""
 
-    cards: Array  # (deals, seats - 1)
-    repeats: Array  # (deals, seats - 1): earlier seats that hold the same card
+    cards: Array  # (deals, seats - 2)
+    repeats: Array  # (deals, seats - 2): earlier seats that hold the same card
     offsets: Array  # (deals,): how far the cards move a place in the payoffs
-    removed: Array  # (deals, lanes): copies held
+    one_card: Array  # (lanes, lanes): the identity
 
 
 class Stakes(NamedTuple):
@@ -32,6 +44,19 @@ class Stakes(NamedTuple):
     payoffs: Array  # (seats, cells)
     drawn: Array  # (seat paid, seat that draws, cells, lanes): summed over a deck without the own hidden card
     deals: Deals
+
+
+class Notes(NamedTuple):
+    """Working space for one ending."""
+
+    sequences: Array  # Each seat's last move.
+    shifts: Array  # How far each card that is out would have moved a place in the payoffs, if drawn.
+    weights: Array
+
+
+def new_notes() -> Notes:
+    shifts = np.zeros(MAX_SEATS * (2 + MAX_HITS), np.int64)
+    return Notes(np.zeros(MAX_SEATS, np.int64), shifts, np.zeros(lane_count(MAX_RANK)))
 
 
 def reach_of_totals(rules: Rules) -> int:
@@ -44,10 +69,9 @@ def _geometry(rules: Rules) -> tuple[Array, Deals]:
     steps = (2 * reach_of_totals(rules) + 1) ** np.arange(rules.players - 1, 0, -1)
     strides = np.array([np.insert(steps, seat, 1) for seat in range(rules.players)])
     kinds = [card for card in range(-rules.max_rank, rules.max_rank + 1) if card]
-    cards = np.array(list(itertools.product(kinds, repeat=rules.players - 1)), np.int64)
+    cards = np.array(list(itertools.product(kinds, repeat=max(rules.players - 2, 0))), np.int64)
     repeats = np.tril(cards[:, :, None] == cards[:, None, :], -1).sum(axis=2, dtype=np.float64)
-    held = cards[:, :, None] + rules.max_rank == np.arange(lane_count(rules.max_rank))
-    return strides, Deals(cards, repeats, cards @ steps, held.sum(axis=1, dtype=np.float64))
+    return strides, Deals(cards, repeats, cards @ steps[1:], np.eye(lane_count(rules.max_rank)))
 
 
 def make_stakes(rules: Rules, payoffs: Array) -> Stakes:
@@ -62,7 +86,7 @@ def make_stakes(rules: Rules, payoffs: Array) -> Stakes:
     return stakes
 
 
-@compiled
+@kernel
 def _sum_over_draws(rules: Rules, stakes: Stakes, whole_deck: Array) -> None:
     for seat in range(rules.players):
         payoffs = stakes.payoffs[seat]
@@ -71,40 +95,49 @@ def _sum_over_draws(rules: Rules, stakes: Stakes, whole_deck: Array) -> None:
             for cell in range(len(payoffs)):
                 whole_deck[cell] = 0.0
                 for rank in range(1, rules.max_rank + 1):
-                    whole_deck[cell] += _at(payoffs, cell - rank * stride) + _at(payoffs, cell + rank * stride)
+                    whole_deck[cell] += _at(payoffs, cell - rank * stride) + _at(
+                        payoffs, cell + rank * stride
+                    )
             for cell in range(len(drawn)):
                 for lane in range(2 * rules.max_rank + 1):
                     own_card = _at(payoffs, cell + lane + (lane - rules.max_rank) * stride)
                     drawn[cell, lane] = rules.copies * whole_deck[cell + lane] - own_card
 
 
-@inlined
+@step
 def _at(payoffs: Array, cell: int) -> float:
     return float(payoffs[cell]) if 0 <= cell < len(payoffs) else 0.0
 
 
-@compiled
+@routine
 def pay_showdowns(
-    rules: Rules, width: Width, stakes: Stakes, nodes: Array, seat: int, plans: Array, values: Array
+    rules: Rules,
+    width: Width,
+    stakes: Stakes,
+    nodes: Array,
+    seat: int,
+    plans: Array,
+    values: Array,
+    notes: Notes,
 ) -> None:
     """Add each ending's worth to the `values` of the seat's last move, as the others' `plans` reach it."""
-    reach = rules.max_rank * (2 + rules.max_hits)
+    reach, strides = rules.max_rank * (2 + rules.max_hits), stakes.strides[seat]
     for index in range(len(nodes)):
         node = nodes[index]
         if not node.ends_round[HOLD]:
             continue
         place = -rules.max_rank
         for other in range(rules.players):
-            place += stakes.strides[seat, other] * (node.visible[other] + reach)
-        for action in (HOLD, HIT):
-            if node.ends_round[action]:
-                last = sequence_of(index, action)
-                worth = _ending(rules, width, stakes, node, seat, plans, place, last, action == HIT)
-                own = last if node.mover == seat else node.sequence[seat]
-                store(values, own, load(values, own, width) + worth)
+            place += strides[other] * (node.visible[other] + reach)
+            notes.sequences[other] = node.sequence[other]
+        for action in range(1 + node.ends_round[HIT]):
+            notes.sequences[node.mover] = sequence_of(index, action)
+            worth = _ending(rules, width, stakes, node, seat, plans, notes, place, action == HIT)
+            own = notes.sequences[seat]
+            store(values, own, load(values, own, width) + worth)
 
 
-@inlined
+@step
 def _ending(
     rules: Rules,
     width: Width,
@@ -112,35 +145,73 @@ def _ending(
     node: Node,
     seat: int,
     plans: Array,
+    notes: Notes,
     place: int,
-    last: int,
     draws: bool,
 ) -> Vector:
-    deals, left, worth = stakes.deals, load(node.left, 0, width), full(0.0, width)
+    """The first of the other seats is the rival, whose cards are taken together; the rest go deal by deal."""
+    deals, worth, shift = stakes.deals, full(0.0, width), stakes.strides[seat, node.mover]
+    out = node.face_up + deals.cards.shape[1]
+    if draws:
+        for number in range(node.face_up):
+            notes.shifts[number] = shift * node.shown[number]
     for deal in range(len(deals.offsets)):
-        weight = 1.0
-        for slot in range(rules.players - 1):
-            other, lane = slot + (slot >= seat), np.uint64(deals.cards[deal, slot] + rules.max_rank)
-            sequence = np.uint64(last if other == node.mover else node.sequence[other])
-            weight *= plans[sequence, lane] * (node.left[lane] - deals.repeats[deal, slot])
+        left, weight = load(node.left, 0, width), node.chance / node.stock if draws else node.chance
+        for slot in range(deals.cards.shape[1]):
+            card, other = deals.cards[deal, slot], slot + 1 + (slot + 1 >= seat)
+            lane = card + rules.max_rank
+            weight *= plans[notes.sequences[other], lane] * (node.left[lane] - deals.repeats[deal, slot])
+            left -= load(deals.one_card, lane, width)
+            notes.shifts[node.face_up + slot] = shift * card
         if weight > 0:
             at = place + deals.offsets[deal]
-            if draws:
-                payoff = _after_draw(rules, width, stakes, node, seat, deal, at)
-            else:
-                payoff = load(stakes.payoffs[seat], at, width)
-            worth += weight * (left - load(deals.removed, deal, width)) * payoff
-    return worth * (node.chance / node.stock if draws else node.chance)
+            worth += weight * _against_rival(
+                rules, width, stakes, node, seat, plans, notes, left, at, out * draws
+            )
+    return worth
 
 
-@inlined
-def _after_draw(rules: Rules, width: Width, stakes: Stakes, node: Node, seat: int, deal: int, at: int) -> Vector:
-    payoffs, stride = stakes.payoffs[seat], stakes.strides[seat, node.mover]
-    payoff = load(stakes.drawn[seat, node.mover], at, width)
-    for kind in range(node.kinds_shown):
-        card = node.shown[kind]
-        copies_shown = rules.copies - node.left[np.uint64(card + rules.max_rank)]
-        payoff -= copies_shown * load(payoffs, at + stride * card, width)
-    for slot in range(rules.players - 1):
-        payoff -= load(payoffs, at + stride * stakes.deals.cards[deal, slot], width)
+@step
+def _against_rival(
+    rules: Rules,
+    width: Width,
+    stakes: Stakes,
+    node: Node,
+    seat: int,
+    plans: Array,
+    notes: Notes,
+    left: Vector,
+    place: int,
+    out: int,
+) -> Vector:
+    """`out` is the number of `notes.shifts` that the last draw cannot be, or 0 if there is no draw."""
+    payoffs, drawn = stakes.payoffs[seat], stakes.drawn[seat, node.mover]
+    if rules.players == 1:
+        return left * (
+            _after_draw(width, payoffs, drawn, notes, place, out) if out else load(payoffs, place, width)
+        )
+    rival, worth = int(seat == 0), full(0.0, width)
+    stride, shift = stakes.strides[seat, rival], stakes.strides[seat, node.mover]
+    weights = left * load(plans, notes.sequences[rival], width)
+    store(notes.weights, 0, weights)
+    lanes = positive_lanes(weights)
+    while lanes:
+        lane, lanes = trailing_zeros(lanes), lanes & (lanes - 1)
+        card = lane - rules.max_rank
+        at = place + stride * card
+        if out:
+            payoff = _after_draw(width, payoffs, drawn, notes, at, out) - load(
+                payoffs, at + shift * card, width
+            )
+        else:
+            payoff = load(payoffs, at, width)
+        worth += notes.weights[np.uint64(lane)] * (left - load(stakes.deals.one_card, lane, width)) * payoff
+    return worth
+
+
+@step
+def _after_draw(width: Width, payoffs: Array, drawn: Array, notes: Notes, at: int, out: int) -> Vector:
+    payoff = load(drawn, at, width)
+    for number in range(out):
+        payoff -= load(payoffs, at + notes.shifts[np.uint64(number)], width)
     return payoff

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handzoo.envs.compiled import compiled, inlined
 from handzoo.envs.hit_me.rules import HOLD, STATE, WINNER_DEALS, Rules, State, gather_cards, play, start
 from handzoo.envs.seats import seat_after
+from handzoo.solvers.hit_me.lanes import kernel, step
 from handzoo.solvers.hit_me.showdown import reach_of_totals
 from handzoo.solvers.hit_me.tree import Array
 
@@ -28,14 +28,14 @@ class Outcomes(NamedTuple):
     next_position: Array  # (outcomes, seats)
 
 
-@inlined
+@step
 def with_figure(rules: Rules, key: int, figure: int) -> int:
     """A key, which starts as the rounds left, with the next position's figure appended."""
     bits = 62 // (rules.players + 1)
     return (key << bits) + figure + (1 << (bits - 1))
 
 
-@inlined
+@step
 def _key_of(rules: Rules, state: State) -> int:
     key = state.rounds_left
     for position in range(rules.players):
@@ -44,7 +44,7 @@ def _key_of(rules: Rules, state: State) -> int:
     return int(key)
 
 
-@compiled
+@kernel
 def _first_key(rules: Rules, states: Array) -> int:
     start(rules, states[0])
     return _key_of(rules, states[0])
@@ -76,7 +76,9 @@ def possible_totals(rules: Rules) -> Array:
     most = 2 + rules.max_hits
     found = np.zeros((most + 1,) * seats + (2 * reach + 1,) * seats, np.bool_)
     found[(0,) * seats + (reach,) * seats] = True
-    shares = [share for share in itertools.product(range(most + 1), repeat=seats) if sum(share) <= rules.copies]
+    shares = [
+        share for share in itertools.product(range(most + 1), repeat=seats) if sum(share) <= rules.copies
+    ]
     for card in (*range(-rules.max_rank, 0), *range(1, rules.max_rank + 1)):
         before = found.copy()
         for share in shares:
@@ -93,7 +95,7 @@ def outcomes_at(rules: Rules, key: int) -> Outcomes:
     return outcomes
 
 
-@compiled
+@kernel
 def _settle(rules: Rules, states: Array, totals: Array, outcomes: Outcomes) -> None:
     gather_cards(rules, states[0])
     for outcome in range(len(totals)):

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.compiled import compiled, inlined
 from handzoo.envs.hit_me.rules import (
     FIRST_UP,
     HIT,
@@ -26,12 +25,12 @@ from handzoo.envs.hit_me.rules import (
     give,
     kind_of,
 )
-from handzoo.solvers.hit_me.lanes import lane_count
+from handzoo.solvers.hit_me.counting import MAX_SEATS
+from handzoo.solvers.hit_me.lanes import kernel, lane_count, step
 
 Array = NDArray[Any]
 Node = Any  # One record of NODE.
 
-MAX_SEATS = 5
 ROOT = -1
 NO_MOVE_YET = 0  # The sequence of a seat that has not decided anything.
 
@@ -45,9 +44,9 @@ NODE = np.dtype(
         ("card", np.int8),  # What the move from the parent drew, or 0 for a hold.
         ("mover", np.int8),
         ("ends_round", np.uint8, (2,)),  # By action.
-        ("kinds_shown", np.int8),
+        ("face_up", np.int8),
         ("left", np.uint8, (lane_count(MAX_RANK),)),  # Copies that are not face up, by lane.
-        ("shown", np.int8, (2 * MAX_RANK,)),  # Each distinct card that is face up.
+        ("shown", np.int8, (MAX_SEATS * (1 + MAX_HITS),)),  # The `face_up` cards.
     ],
     align=True,
 )
@@ -81,19 +80,19 @@ def new_path() -> Array:
     return np.zeros(MAX_SEATS * MAX_HITS, np.int8)
 
 
-@inlined
+@step
 def sequence_of(index: int, action: int) -> int:
     return 1 + 2 * index + action
 
 
-@inlined
+@step
 def move(rules: Rules, state: State, card: int) -> bool:
     """Hit and draw `card`, or hold if it is 0. False when that ends the round."""
     state.next_card = card
     return act(rules, state, HIT if card else HOLD)
 
 
-@inlined
+@step
 def replay(rules: Rules, state: State, opening: Array, nodes: Array, index: int, path: Array) -> None:
     """Put `state` at a node of one subgame, with no hidden card dealt and its standing untouched."""
     state.dealer = rules.players - 1
@@ -104,11 +103,11 @@ def replay(rules: Rules, state: State, opening: Array, nodes: Array, index: int,
     while nodes[index].parent != ROOT:
         path[depth], index = nodes[index].card, nodes[index].parent
         depth += 1
-    for step in range(depth):
-        move(rules, state, path[depth - 1 - step])
+    for made in range(depth):
+        move(rules, state, path[depth - 1 - made])
 
 
-@compiled
+@kernel
 def _grow(rules: Rules, forest: Forest, states: Array, path: Array) -> None:
     for subgame in range(len(forest.openings)):
         opening, nodes = forest.openings[subgame], forest.nodes[forest.starts[subgame] :]
@@ -121,7 +120,7 @@ def _grow(rules: Rules, forest: Forest, states: Array, path: Array) -> None:
         forest.starts[subgame + 1] = forest.starts[subgame] + count
 
 
-@inlined
+@step
 def _plant(rules: Rules, root: Node, opening: Array) -> None:
     root.parent, root.chance, root.stock = ROOT, 1.0, 2 * rules.max_rank * rules.copies
     for lane in range(2 * rules.max_rank + 1):
@@ -133,19 +132,18 @@ def _plant(rules: Rules, root: Node, opening: Array) -> None:
         root.stock -= 1
 
 
-@inlined
+@step
 def _show(rules: Rules, node: Node, seat: int, card: int) -> None:
     lane = card + rules.max_rank
-    if node.left[lane] == rules.copies:
-        node.shown[node.kinds_shown] = card
-        node.kinds_shown += 1
+    node.shown[node.face_up] = card
+    node.face_up += 1
     node.chance *= node.left[lane] / node.stock
     node.left[lane] -= 1
     node.stock -= 1
     node.visible[seat] += card
 
 
-@inlined
+@step
 def _branch(rules: Rules, nodes: Array, index: int, count: int, states: Array) -> int:
     """Add the children of the node at which `states[0]` stands. Returns the new number of nodes."""
     node = nodes[index]

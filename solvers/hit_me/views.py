@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from handzoo.envs.compiled import compiled
 from handzoo.envs.hit_me import observation
 from handzoo.envs.hit_me.observation import write_observation
 from handzoo.envs.hit_me.rules import HIDDEN, Rules, give, kind_of
-from handzoo.solvers.hit_me.lanes import lane_count
+from handzoo.solvers.hit_me.lanes import kernel, lane_count
 from handzoo.solvers.hit_me.tree import Array, Forest, new_path, replay
 
 # Large enough to hide the cost of a call, and small enough to be still in the cache when the policy reads.
@@ -27,7 +26,7 @@ def batches(rules: Rules, forest: Forest, standing: Array) -> Iterator[tuple[Arr
         yield observations[:count], places[:count]
 
 
-@compiled
+@kernel
 def _observe(
     rules: Rules,
     forest: Forest,

@@ -8,7 +8,7 @@ import numpy as np
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, Rules
 from handzoo.envs.policy import Mixture, Policy, as_mixture, ask
-from handzoo.solvers.hit_me import size, standings, views
+from handzoo.solvers.hit_me import counting, size, standings, views
 from handzoo.solvers.hit_me.lanes import lane_count, width_for
 from handzoo.solvers.hit_me.passes import Scratch, new_scratch, own_reach, seat_values
 from handzoo.solvers.hit_me.showdown import make_stakes
@@ -39,7 +39,7 @@ class Sight(NamedTuple):
 
 
 def forests(game: HitMe, openings: Array, nodes_at_a_time: int = NODES_AT_A_TIME) -> Iterator[Forest]:
-    most_nodes = size.histories(game, 0)
+    most_nodes = counting.histories(game, 0)
     step = max(1, nodes_at_a_time // most_nodes)
     for start in range(0, len(openings), step):
         yield grow(game.rules, openings[start : start + step], most_nodes)
@@ -61,17 +61,27 @@ def walk(
     with progress(f"Scoring on {game}", (len(keys) - 1) * len(openings)) as bar:
         done = 0
         for place in range(1, len(keys)):
-            outcomes, state = standings.outcomes_at(rules, keys[place]), standings.state_at(rules, keys[place])
+            outcomes, state = (
+                standings.outcomes_at(rules, keys[place]),
+                standings.state_at(rules, keys[place]),
+            )
             stakes = {
                 matchup: make_stakes(rules, standings.payoffs_of(rules, outcomes, later) / share)
                 for matchup, later in values.items()
             }
             for forest in forests(game, openings):
                 scratch = new_scratch(rules, forest)
-                sight = Sight(forest, scratch, _strategies(rules, forest, scratch, state, policies), gains := {})
+                sight = Sight(
+                    forest, scratch, _strategies(rules, forest, scratch, state, policies), gains := {}
+                )
                 for matchup in values:
                     own = _own_strategy(sight, matchup)
-                    arguments = (sight.strategies[matchup.others], own, matchup.own == BEST, values[matchup][place])
+                    arguments = (
+                        sight.strategies[matchup.others],
+                        own,
+                        matchup.own == BEST,
+                        values[matchup][place],
+                    )
                     seat_values(rules, width_for(game.max_rank), stakes[matchup], forest, scratch, *arguments)
                     if matchup.own == BEST:
                         gains[matchup] = own
@@ -84,7 +94,11 @@ def walk(
 def _own_strategy(sight: Sight, matchup: Matchup) -> Array:
     if isinstance(matchup.own, Matchup):
         return (sight.hit_gains[matchup.own] > 0).astype(np.float64)
-    return np.empty_like(sight.strategies[matchup.others]) if matchup.own == BEST else sight.strategies[matchup.own]
+    return (
+        np.empty_like(sight.strategies[matchup.others])
+        if matchup.own == BEST
+        else sight.strategies[matchup.own]
+    )
 
 
 def _chosen_openings(game: HitMe, subgames: int | None) -> tuple[Array, float]:
@@ -94,7 +108,9 @@ def _chosen_openings(game: HitMe, subgames: int | None) -> tuple[Array, float]:
         return openings, 1.0
     rng = np.random.default_rng(0)
     strata = np.array([rng.permutation(subgames) for _ in range(game.players)]).T
-    kinds = ((strata + rng.random(strata.shape)) / subgames * 2 * game.max_rank).astype(np.int64) - game.max_rank
+    kinds = ((strata + rng.random(strata.shape)) / subgames * 2 * game.max_rank).astype(
+        np.int64
+    ) - game.max_rank
     wanted = kinds + (kinds >= 0)
     chosen = openings[np.unique(np.abs(openings - wanted[:, None]).sum(axis=2).argmin(axis=1))]
     repeats = np.tril(chosen[:, :, None] == chosen[:, None, :], -1).sum(axis=2)
@@ -130,7 +146,9 @@ def reach_of(rules: Rules, forest: Forest, scratch: Scratch, strategy: Array) ->
     return reach
 
 
-def _blend(rules: Rules, forest: Forest, scratch: Scratch, parts: list[Array], weights: tuple[float, ...]) -> Array:
+def _blend(
+    rules: Rules, forest: Forest, scratch: Scratch, parts: list[Array], weights: tuple[float, ...]
+) -> Array:
     """The one strategy that plays as a draw among `parts` does: each counts by its chance of being there."""
     arrives, hits = np.zeros_like(parts[0]), np.zeros_like(parts[0])
     for strategy, weight in zip(parts, weights, strict=True):
