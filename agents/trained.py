@@ -77,7 +77,7 @@ Storable = NetworkPolicy | TablePolicy
 KINDS: dict[str, type[Storable]] = {kind.kind: kind for kind in (NetworkPolicy, TablePolicy)}
 
 
-def load_run(folder: stored.Folder, game: Game | None = None) -> Policy:
+def load_run(folder: stored.Folder) -> Policy:
     """The agent of a finished run, playing the way that the run records. It knows its `game`."""
     run = stored.read_run(folder)
     if run.scorecard is None:

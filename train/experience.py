@@ -1,5 +1,6 @@
 """Play on the batched env, turned into decisions that each carry a return from their own seat's side."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -52,7 +53,8 @@ class Experience:
         self.decisions = 0
         self._game, self._settings, self._opponents = game, settings, opponents
         envs, seed = settings.num_envs, int(rng.integers(2**63))
-        self._env = BatchEnv(game, envs, seed=seed, illegal="raise", random_start=settings.random_start)
+        played = dataclasses.replace(game, max_moves=settings.episode_moves) if settings.episode_moves else game
+        self._env = BatchEnv(played, envs, seed=seed, illegal="raise", random_start=settings.random_start)
         self._step = self._env.reset()
         self._games = np.arange(envs)
         self._seats = rng.integers(game.players, size=envs)  # The learner's, where it has an opponent.
@@ -129,8 +131,10 @@ class Experience:
             # The moves that each seat would have: none for one that is out, whose value is then zero.
             _, masks = self._game.encode(self._game.decode(views), 0)
             probabilities, action_values = judge(views, masks)
-            values = (probabilities * action_values * masks).sum(axis=1)
-            rewards[step.truncated] += self._settings.discount * values.reshape(-1, self._game.players)
+            values = (probabilities * action_values * masks).sum(axis=1).reshape(-1, self._game.players)
+            if self._settings.negamax:
+                values = -values[:, ::-1]
+            rewards[step.truncated] += self._settings.discount * values
         return rewards
 
     def _settle(self, turns: list[Turn]) -> NDArray[np.bool_]:

@@ -38,6 +38,8 @@ class MirrorDescent(Learner):
         self, game: Game, settings: MMDSettings, opponents: Opponents, rng: np.random.Generator
     ) -> None:
         self._settings = settings
+        # Then the step leads to a softmax of the critic's values, which the actor need not slowly fit.
+        self._has_closed_form = settings.proximity == settings.sampled_share == 0
         self._experience = Experience(game, settings, opponents, rng)
         model = neural.ActorCritic(game, settings.hidden, game.num_actions, rng).to(settings.device)
         optimizer = neural.OPTIMIZERS[settings.optimizer](model.parameters(), lr=settings.learning_rate)
@@ -60,6 +62,8 @@ class MirrorDescent(Learner):
                 optimizer.zero_grad()
                 torch.autograd.backward(self._loss(Decisions(*columns), schedule.temperature))
                 optimizer.step()
+        if self._has_closed_form:
+            self._weights.model.follow_critic(schedule.temperature)
         self._weights.update_average()
 
     def latest(self) -> NetworkPolicy:
@@ -82,20 +86,20 @@ class MirrorDescent(Learner):
 
     def _loss(self, batch: Decisions, temperature: float) -> torch.Tensor:
         settings, actions = self._settings, self._tensor(batch.actions)[None]
-        logs, values = self._weights.model(self._tensor(batch.observations), self._tensor(batch.masks))
+        masks = self._tensor(batch.masks)
+        logs, values = self._weights.model(self._tensor(batch.observations), masks)
         surprise = self._tensor(batch.returns) - values.gather(0, actions)
+        value_loss = settings.value_weight * surprise.square().mean()
+        if self._has_closed_form:
+            return value_loss
+        stiffness = temperature + settings.proximity
         with torch.no_grad():
-            played = self._tensor(batch.probabilities.T).contiguous().clamp(min=1e-12)
-            # The critic's value of every action, moved toward the unbiased estimate from the one played.
-            gains = values.scatter_add(
-                0, actions, settings.sampled_share * surprise / played.gather(0, actions)
-            )
-            gains -= temperature * logs + settings.proximity * (logs - played.log())
-            probabilities = logs.exp()
-            gains -= (probabilities * gains).sum(0)
-        return (
-            settings.value_weight * surprise.square().sum() - (probabilities * gains * logs).sum()
-        ) / logs.shape[1]
+            played = self._tensor(batch.probabilities.T).contiguous().clamp(min=1e-30)
+            aims = (values + settings.proximity * played.log()) / stiffness
+            target = aims.masked_fill(masks.T == 0, neural.ILLEGAL_LOGIT).softmax(0)
+            # What the critic did not foresee, as a policy gradient: noisy, but it removes the critic's bias.
+            pulls = (stiffness * target).scatter_add(0, actions, settings.sampled_share * surprise)
+        return value_loss - (pulls * logs).sum(0).mean()
 
     def _tensor(self, array: np.ndarray[Any, Any]) -> torch.Tensor:
         return torch.as_tensor(array, device=self._settings.device)

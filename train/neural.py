@@ -44,6 +44,12 @@ class ActorCritic(nn.Module):
         logits, values = outputs.split([self.actor.out_features, self.critic.out_features])
         return logits.masked_fill(masks.T == 0, ILLEGAL_LOGIT).log_softmax(0), values
 
+    @torch.no_grad()
+    def follow_critic(self, temperature: float) -> None:
+        """Make the policy a softmax of the critic's outputs."""
+        self.actor.weight.copy_(self.critic.weight / temperature)
+        self.actor.bias.copy_(self.critic.bias / temperature)
+
     def policy(self) -> NetworkPolicy:
         layers = [*self.trunk, self.actor]
         weights = tuple(to_array(layer.weight).T.copy() for layer in layers)

@@ -49,9 +49,9 @@ class SelfPlayPPO(Learner):
             random_start=settings.random_start,
         )
         network = neural.ActorCritic(game, settings.hidden, 1, rng)
-        self.model = MaskablePPO(
+        self.model = QuietPPO(
             SharedTrunkPolicy,
-            ScaledRewards(self._env, settings.reward_scale),
+            TrainingEnv(self._env, settings.reward_scale),
             n_steps=settings.steps,
             batch_size=settings.batch_size,
             n_epochs=settings.epochs,
@@ -96,6 +96,11 @@ class SelfPlayPPO(Learner):
         self.model._last_obs = self._env.restore(section(tensors, "env"))
 
 
+class QuietPPO(MaskablePPO):
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: Any = None) -> None:
+        """Nobody reads the episode statistics, which cost a Python loop over every game."""
+
+
 class SharedTrunkPolicy(MaskableActorCriticPolicy):
     """An `ActorCritic` in place of the stock policy's two networks and its slow distribution objects."""
 
@@ -110,7 +115,7 @@ class SharedTrunkPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        logs, values = self.network(obs, torch.as_tensor(action_masks, device=obs.device))
+        logs, values = self.network(obs, torch.as_tensor(action_masks, device=obs.device).view(len(obs), -1))
         cumulative = logs.exp().cumsum(0)
         actions = (cumulative <= torch.rand_like(values) * cumulative[-1]).sum(0)
         return actions, values.T, logs.gather(0, actions[None])[0]
@@ -126,7 +131,9 @@ class SharedTrunkPolicy(MaskableActorCriticPolicy):
         return values.T
 
 
-class ScaledRewards(VecEnvWrapper):
+class TrainingEnv(VecEnvWrapper):
+    """Scales the rewards, and hands over the masks in one piece so that they are not stacked row by row."""
+
     def __init__(self, venv: VecEnv, scale: float) -> None:
         super().__init__(venv)
         self._scale = scale
@@ -137,3 +144,6 @@ class ScaledRewards(VecEnvWrapper):
     def step_wait(self) -> Any:
         observations, rewards, dones, infos = self.venv.step_wait()
         return observations, rewards * self._scale, dones, infos
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        return [self.venv.env_method(method_name, *args, indices=indices, **kwargs)]

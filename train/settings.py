@@ -111,6 +111,7 @@ class PPOTable(NeuralTable):
 class ActionValueTable(Table):
     exploration: Share = 0.0
     negamax: bool = False
+    episode_moves: int | None = Field(None, ge=1, le=10**9)
 
 
 class MMDTable(ActionValueTable, NeuralTable):
