@@ -112,7 +112,7 @@ def _grow(rules: Rules, forest: Forest, states: Array, path: Array) -> None:
     for subgame in range(len(forest.openings)):
         opening, nodes = forest.openings[subgame], forest.nodes[forest.starts[subgame] :]
         _plant(rules, nodes[0], opening)
-        index, count = 0, 1
+        index, count = np.intp(0), np.intp(1)  # As literals, they would have the callees compiled twice.
         while index < count:
             replay(rules, states[0], opening, nodes, index, path)
             count = _branch(rules, nodes, index, count, states)

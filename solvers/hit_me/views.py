@@ -21,7 +21,7 @@ def batches(rules: Rules, forest: Forest, standing: Array) -> Iterator[tuple[Arr
     for start in range(0, len(forest.nodes), step):
         stop = min(start + step, len(forest.nodes))
         rows = (stop - start) * 2 * rules.max_rank
-        observations, places = np.zeros((rows, width), np.float32), np.empty(rows, np.int64)
+        observations, places = np.empty((rows, width), np.float32), np.empty(rows, np.int64)
         count = _observe(rules, forest, start, stop, lanes, states, path, observations, places)
         yield observations[:count], places[:count]
 
