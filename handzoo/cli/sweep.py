@@ -1,0 +1,58 @@
+"""`handzoo sweep`."""
+
+import collections
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handzoo.cli.output import Json, say
+from handzoo.cli.train import Configs, Learner, Overrides
+from handzoo.envs.errors import HandzooError
+
+RUNS = Path("runs")
+GO_ON = "The same command goes on from the last checkpoints."
+
+
+def sweep(
+    configs: Configs,
+    seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds each config gets.")],
+    first_seed: Annotated[int, typer.Option(min=0, max=2**62, help="The seeds count up from this.")] = 0,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Each run gets a folder in here.")] = RUNS,
+    address: Annotated[
+        str | None, typer.Option(metavar="RAY", help="A Ray cluster to use: HOST:PORT or auto.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Runs at a time on this machine; by default one a core.")
+    ] = None,
+    learner: Learner = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Train each config with many seeds on Ray, skipping the runs that have finished."""
+    from handzoo.configs import load
+    from handzoo.train import sweep as sweeps
+
+    if address is not None and jobs is not None:
+        raise HandzooError(
+            "--jobs is for a sweep on this machine. With --address, the cluster's cores count."
+        )
+    checked = [load(config, learner, overrides or ()) for config in configs]
+    numbers = range(first_seed, first_seed + seeds)
+    counts, results = collections.Counter[str](), sys.stdout
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # Ray prints its notices there.
+            for outcome in sweeps.sweep(checked, numbers, out, address=address, jobs=jobs):
+                counts[outcome.status] += 1
+                say(json.dumps(outcome.to_dict()) if as_json else outcome.describe(), results)
+    except KeyboardInterrupt:
+        say(f"Stopped. {GO_ON}", sys.stderr)
+        raise
+    except OSError as error:
+        raise HandzooError(f"The sweep stopped: {error}. {GO_ON}") from None
+    say(", ".join(f"{count} {status}" for status, count in counts.items()) + f", in {out}", sys.stderr)
+    if counts["failed"]:
+        raise typer.Exit(1)

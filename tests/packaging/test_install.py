@@ -1,0 +1,124 @@
+"""The package as a user installs it: outside the checkout, and beside folders with the same names as ours."""
+
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[2]
+LINKED = ("agents", "configs", "envs", "evaluation", "solvers", "train")
+
+
+def run(*command, check=True, **options) -> subprocess.CompletedProcess:
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert not (check and result.returncode), result.stdout + result.stderr
+    return result
+
+
+@pytest.fixture(scope="module")
+def files() -> list[str]:
+    listed = run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).stdout
+    return [name for name in listed.splitlines() if (ROOT / name).exists()]
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory, files) -> Path:
+    """The working tree as a repository of its own, free of the leftovers of earlier builds."""
+    copy = tmp_path_factory.mktemp("repository")
+    for name in files:
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
+    for step in (["init"], ["add", "."], ["commit", "--message", "Copy"]):
+        run(*git, *step, cwd=copy)
+    return copy
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory, repository) -> Path:
+    """Built from the source distribution, so that is tested too."""
+    out = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--outdir", out, repository)
+    return next(out.glob("*.whl"))
+
+
+class User:
+    """A new virtual environment, and a project whose own folders must never be taken for ours."""
+
+    def __init__(self, home: Path, *requirement) -> None:
+        self.project, self._programs = home / "project", home / "venv" / "bin"
+        for name in (*LINKED, "tests"):
+            (self.project / name).mkdir(parents=True)
+            (self.project / name / "__init__.py").write_text(f"raise RuntimeError('my own {name}')")
+        venv.create(home / "venv")
+        install = ("install", "--no-compile", "--constraint", ROOT / "constraints.txt", *requirement)
+        run(sys.executable, "-m", "pip", "--python", self._programs / "python", *install)
+        (self.packages,) = home.glob("venv/lib/*/site-packages")
+
+    def borrow_extras(self) -> Path:
+        """Quicker than installing torch. The checkout stays unseen, since .pth files do not nest."""
+        (link := self.packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        return link
+
+    def __call__(self, program: str, *arguments, **options) -> subprocess.CompletedProcess:
+        return run(self._programs / program, *arguments, cwd=self.project, **options)
+
+    def train(self) -> dict:
+        home = self("python", "-c", "import handzoo.train; print(handzoo.train.__file__)").stdout
+        assert Path(home.strip()).is_relative_to(self.packages)
+        return json.loads(self("handzoo", "train", "chopsticks", "--json").stdout)
+
+
+def assert_names_the_extra(result: subprocess.CompletedProcess, extra: str) -> None:
+    (line,) = result.stderr.splitlines()
+    assert f'pip install ".[{extra}]"' in line
+    assert result.returncode == 2
+
+
+def test_the_wheel_holds_the_files_of_the_tree_and_no_others(wheel, repository, files):
+    expected = {
+        name if name.startswith("handzoo/") else f"handzoo/{name}": (repository / name).read_bytes()
+        for name in files
+        if name.split("/")[0] in ("handzoo", *LINKED) and not (repository / name).is_symlink()
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        built = {name: archive.read(name) for name in archive.namelist() if ".dist-info/" not in name}
+    assert built.keys() == expected.keys()
+    assert built == expected
+
+
+def test_a_wheel_trains_and_a_plain_install_scores_and_plays_the_run(wheel, tmp_path):
+    user = User(tmp_path, wheel)
+    extras = user.borrow_extras()
+    trained = user.train()
+    assert trained["solved_rate"] == 1
+
+    extras.unlink()
+    assert "No module named 'torch'" in user("python", "-c", "import torch", check=False).stderr
+    scored = json.loads(user("python", "-m", "handzoo", "evaluate", trained["run"], "--json").stdout)
+    assert (scored["solved_rate"], scored["exploitability"]) == (1, trained["exploitability"])
+    played = user("handzoo", "play", "chopsticks", "--against", trained["run"], input="1\n1\n")
+    assert "tap" in played.stdout
+
+    assert_names_the_extra(user("handzoo", "train", "chopsticks", check=False), "train")
+    assert_names_the_extra(user("handzoo", "report", "runs", check=False), "train")
+    sweep = ("sweep", "chopsticks", "--seeds", "2", "--address", "auto")
+    assert_names_the_extra(user("handzoo", *sweep, check=False), "ray")
+    draw = (
+        "from handzoo.envs import hit_me_v0 as v0; e = v0.env(render_mode='rgb_array'); e.reset(); e.render()"
+    )
+    assert 'pip install ".[render]"' in user("python", "-c", draw, check=False).stderr.splitlines()[-1]
+
+
+def test_an_install_from_a_git_url_trains(repository, tmp_path):
+    user = User(tmp_path, "--no-deps", f"git+{repository.as_uri()}")
+    user.borrow_extras()
+    assert user.train()["solved_rate"] == 1

@@ -1,0 +1,30 @@
+"""Importing handzoo and asking for help cost nothing that is not needed."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+HEAVY = {"torch", "pygame", "ray", "matplotlib"}
+REPORT = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+
+
+def loaded_by(code: str, **settings: str) -> set[str]:
+    command = [sys.executable, "-c", f"{REPORT}; {code}"]
+    return set(
+        subprocess.check_output(command, env=os.environ | settings, text=True).splitlines()[-1].split()
+    )
+
+
+@pytest.mark.parametrize("code", ["import handzoo", "from handzoo.cli.app import main; main(['--help'])"])
+def test_nothing_heavy_is_loaded_and_nothing_is_compiled(tmp_path, code):
+    loaded = loaded_by(code, HANDZOO_CACHE=str(tmp_path))
+    assert "handzoo" in loaded
+    assert not loaded & HEAVY
+    assert not list(tmp_path.rglob("*.nb?"))
+
+
+def test_playing_with_text_loads_nothing_heavy():
+    play = "env = chopsticks_v0.env(render_mode='ansi'); env.reset(); env.step(0); env.render(); env.close()"
+    assert not loaded_by(f"from handzoo.envs import chopsticks_v0, hit_me_v0; {play}") & HEAVY
