@@ -18,7 +18,7 @@ from handzoo.solvers.hit_me.counting import (
     walk_work,
 )
 
-__all__ = ["can_solve", "can_walk", "information_sets", "require_solvable", "require_walkable"]
+__all__ = ["can_solve", "can_walk", "in_figures", "information_sets", "require_solvable", "require_walkable"]
 
 # Set so that a solve or a score takes minutes at most on two cores, and about 2 GiB.
 MAX_SETS = 400_000_000
@@ -69,13 +69,13 @@ def require_solvable(game: HitMe, advice: str = "") -> None:
 
 
 def _too_large(game: HitMe, task: str, fits: Callable[[HitMe], bool]) -> str:
-    size = f"{_in_figures(information_sets(game))} information sets"
+    size = f"{in_figures(information_sets(game))} information sets"
     if game.rounds > 1:
-        size += f" at each of up to {_in_figures(most_standings(game))} standings"
+        size += f" at each of up to {in_figures(most_standings(game))} standings"
     return f"{game} is too large to {task}: it has {size}. The nearest that fits is {nearest(game, fits)}."
 
 
-def _in_figures(count: int) -> str:
+def in_figures(count: int) -> str:
     digits = str(count)
     return f"{count:,}" if len(digits) <= 16 else f"{digits[0]}.{digits[1]}e{len(digits) - 1}"
 
