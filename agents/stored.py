@@ -118,7 +118,9 @@ def read_curve(folder: Path) -> tuple[Point, ...]:
         return ()
     with reading(folder / CURVE):
         lines = (folder / CURVE).read_text("utf-8-sig").splitlines(keepends=True)
-        if lines and not lines[-1].endswith("\n") and not is_finished(folder):
+        if not lines:
+            raise ValueError("it is empty")
+        if not lines[-1].endswith("\n") and not is_finished(folder):
             lines.pop()  # The run stopped in the middle of this row.
         return tuple(
             Point(

@@ -1,5 +1,6 @@
 """One experiment: a game, a budget, a learner and its settings."""
 
+import json
 from typing import Any, Self
 
 import pydantic
@@ -8,7 +9,7 @@ from pydantic import Field
 from handzoo.agents.importing import names_code
 from handzoo.envs.errors import HandzooError, unknown
 from handzoo.envs.game import Game
-from handzoo.envs.registry import make_game
+from handzoo.envs.registry import GAMES, make_game
 from handzoo.train.settings import LEARNERS, MMDTable, PPOTable, Shared, TabularTable
 
 __all__ = ["Config"]
@@ -23,7 +24,7 @@ class Config(Shared):
     ppo: PPOTable = PPOTable()
     mmd: MMDTable = MMDTable()
     tabular: TabularTable = TabularTable()
-    settings: dict[str, pydantic.JsonValue] = Field(default_factory=dict)  # For a module:callable.
+    settings: dict[str, Any] = Field(default_factory=dict)  # For a module:callable.
 
     def make_game(self) -> Game:
         return make_game(self.game, **self.flags)
@@ -38,6 +39,19 @@ class Config(Shared):
         game = self.make_game()
         unused = {*LEARNERS, "settings"} - {self._table}
         return self.model_dump(exclude=unused) | {"game": game.id, "flags": game.flags}
+
+    @classmethod
+    def _home_of(cls, key: str, is_in_table: bool) -> str | None:
+        if any(key in game.declared_flags() for game in GAMES.values()):
+            return "in [flags]"
+        if is_in_table:
+            return (
+                "at the top of the config, before any table"
+                if key in (*cls.model_fields, "extends")
+                else None
+            )
+        tables = [name for name, settings in LEARNERS.items() if key in settings.model_fields]
+        return f"in a learner's table, such as [{tables[0]}]" if tables else None
 
     @property
     def _table(self) -> str:
@@ -54,6 +68,15 @@ class Config(Shared):
             raise HandzooError(
                 f"{unknown('learner', self.learner, LEARNERS)} Or name your own module:callable."
             )
-        for key in self.settings.keys() & Shared.model_fields.keys():
-            raise HandzooError(f"{key} belongs at the top of the config, not in [settings].")
+        for key, value in self.settings.items():
+            _check_own_setting(key, value)
         return self
+
+
+def _check_own_setting(key: str, value: object) -> None:
+    if key in Shared.model_fields:
+        raise HandzooError(f"{key} belongs at the top of the config, not in [settings].")
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        raise HandzooError(f"settings.{key} must be a value that JSON can hold, not {value!r}.") from None

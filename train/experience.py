@@ -45,7 +45,7 @@ class Turn(NamedTuple):
 
 
 class Experience:
-    """A decision waits until its seat moves again or its game ends, over several calls of `play` if need be."""
+    """A decision waits, across calls of `play`, until its seat moves again or its game ends."""
 
     def __init__(
         self, game: Game, settings: ActionValueSettings, opponents: Opponents, rng: np.random.Generator
@@ -53,7 +53,9 @@ class Experience:
         self.decisions = 0
         self._game, self._settings, self._opponents = game, settings, opponents
         envs, seed = settings.num_envs, int(rng.integers(2**63))
-        played = dataclasses.replace(game, max_moves=settings.episode_moves) if settings.episode_moves else game
+        played = (
+            dataclasses.replace(game, max_moves=settings.episode_moves) if settings.episode_moves else game
+        )
         self._env = BatchEnv(played, envs, seed=seed, illegal="raise", random_start=settings.random_start)
         self._step = self._env.reset()
         self._games = np.arange(envs)

@@ -99,6 +99,10 @@ class Run:
         seconds = round(self._seconds(), 3)
         points = [Point(self._decisions, seconds, *_checked(*score), "logged") for score in scores.items()]
         if policy is not None:
+            if not callable(policy):
+                raise HandzooError(
+                    f"The second argument must be a policy, not {policy!r}. Scores need names."
+                )
             with self._clock_stopped():
                 figures = curve_point(policy, self.game, greedy=self._record.greedy)
             points += [Point(self._decisions, seconds, *row) for row in _plotted(figures)]

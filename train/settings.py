@@ -16,7 +16,12 @@ SELF, POOL = "self", "pool"
 MAX_ROUND_FLOATS = 2**29
 MAX_TABLE_ROWS = 2_000_000
 
-Budget = Annotated[int, Field(ge=1, le=10**15)]
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Budget = Annotated[int, Field(ge=1, le=10**15), pydantic.BeforeValidator(_whole)]  # So that 2e7 will do.
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -35,6 +40,11 @@ class Checked(pydantic.BaseModel, strict=True, frozen=True, extra="forbid", allo
             ) from None
 
     @classmethod
+    def _home_of(cls, key: str, is_in_table: bool) -> str | None:
+        """Where a key belongs, if it is a real one in the wrong place."""
+        return None
+
+    @classmethod
     def _explain(cls, error: Mapping[str, Any]) -> HandzooError:
         if error["type"] == "value_error":
             return HandzooError(str(error["ctx"]["error"]))
@@ -44,6 +54,8 @@ class Checked(pydantic.BaseModel, strict=True, frozen=True, extra="forbid", allo
             model = model.model_fields[table].annotation
         prefix = "".join(f"{table}." for table in tables)
         if error["type"] == "extra_forbidden":
+            if place := cls._home_of(key, is_in_table=bool(tables)):
+                return HandzooError(f"{key} belongs {place}.")
             return unknown(f"[{'.'.join(tables)}] key" if tables else "key", key, model.model_fields)
         if error["type"] == "missing":
             return HandzooError(f"{prefix}{key} is missing.")
@@ -153,6 +165,8 @@ class Settings(Table, Shared):
 class ActionValueSettings(ActionValueTable, Settings):
     def _check_against(self, game: Game) -> None:
         super()._check_against(game)
+        if self.episode_moves and "max_moves" not in game.flags:
+            raise HandzooError(f"episode_moves needs a game with a move limit, and {game.name} has none.")
         if self.negamax and (game.name, game.players) != ("chopsticks", 2):
             raise HandzooError(f"negamax needs two seats and nothing hidden, so it must be false for {game}.")
 
@@ -168,8 +182,8 @@ class TabularSettings(TabularTable, ActionValueSettings):
         super()._check_against(game)
         if (rows := table_rows(game)) > MAX_TABLE_ROWS:
             raise HandzooError(
-                f"{game} is too large for the tabular learner: it has about {Decimal(rows):.1e} observations, "
-                f"and a table holds at most {MAX_TABLE_ROWS:,}. Use mmd or ppo."
+                f"{game} is too large for the tabular learner: it has about {Decimal(rows):.1e} "
+                f"observations, and a table holds at most {MAX_TABLE_ROWS:,}. Use mmd or ppo."
             )
 
 

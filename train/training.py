@@ -23,7 +23,7 @@ Learn = Callable[[Game, dict[str, Any], int, Run], Policy]
 
 
 def train(config: Config, seed: int, folder: stored.Folder, *, resume: bool = False) -> stored.StoredRun:
-    """Train and score in `folder`. With `resume`, go on from its checkpoint, or return it if it is finished."""
+    """Train and score in `folder`. With `resume`, go on from its checkpoint, or return it if finished."""
     if resume and stored.is_finished(folder):
         done = stored.read_run(folder)
         require_same(Path(folder), done.config | {"seed": done.seed}, config.record() | {"seed": seed})

@@ -1,0 +1,39 @@
+"""Runs small enough for a test."""
+
+from handzoo import configs
+from handzoo.agents import stored
+
+LEARNERS = ("ppo", "mmd", "tabular")
+
+
+def small_lines(learner, *more):
+    """Settings for a few dozen rounds of play."""
+    table = ["num_envs=32", "steps=2"] + ["batch_size=32", "hidden=[16]"] * (learner != "tabular")
+    return ["budget=3000", "points=5", *(f"{learner}.{line}" for line in table), *more]
+
+
+def small_config(learner, *more, name="chopsticks"):
+    return configs.load(name, learner, small_lines(learner, *more))
+
+
+def outcome(folder):
+    """All of a finished run that does not depend on the clock."""
+    run = stored.read_run(folder)
+    curve = [point._replace(seconds=0) for point in run.curve]
+    return (run.folder / stored.WEIGHTS).read_bytes(), run.scorecard, curve
+
+
+class Unrecorded:
+    """Stands in for a `Run` where only the learning is of interest. It keeps the checkpoints."""
+
+    def __init__(self, start=None):
+        self.start, self.checkpoints = start, []
+
+    def log(self, decisions, policy=None):
+        self.decisions = decisions
+
+    def checkpoint(self, decisions, tensors):
+        self.checkpoints.append({name: array.copy() for name, array in tensors.items()})
+
+    def restore(self):
+        return self.start
