@@ -21,8 +21,8 @@ BOUNDS_MEET = 1e-9
 
 _ONLY_FOR_TWO = {"solved_rate": None, "blunder_count": None}
 _NO_SINGLE_VALUE = (
-    "With more than two players the game has no single value, and maximin plays for its guarantee, not for an "
-    "equilibrium. nash_conv is the score that matters."
+    "With more than two players the game has no single value, and maximin plays for its guarantee, not for "
+    "an equilibrium. nash_conv is the score that matters."
 )
 
 
@@ -74,6 +74,9 @@ def _exploitability(space: Reachable, parts: Sequence[Weights], shares: Sequence
         lower = upper = space.returns(BEST, parts[0]).sum()
     elif can_bound(space, len(parts)):
         lower, upper = (max(bound.sum(), 0.0) for bound in response_bounds(space, parts, shares))
+    elif space.game.players == 2:
+        # No responder does better than one that is told the draw.
+        lower, upper = 0.0, np.dot([space.returns(BEST, part).sum() for part in parts], shares)
     else:
         return {"exploitability": UNKNOWN, "nash_conv": UNKNOWN}
     return {
@@ -91,7 +94,7 @@ def _mixture_notes(exploitability: Figure) -> tuple[str, ...]:
         return ("This mixture has too many draws for a best response at this size. Score its parts.",)
     return (
         "A best response to this mixture could hold too many beliefs to follow them all. "
-        "The bounds on exploitability are certain, not sampled.",
+        "The bounds on exploitability are certain, and use neither samples nor an exploiter.",
     )
 
 

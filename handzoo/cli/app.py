@@ -1,7 +1,5 @@
 """The `handzoo` command."""
 
-import importlib
-import importlib.util
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,10 +7,14 @@ from typing import Any
 
 import typer
 
+from handzoo.cli.evaluate import evaluate
 from handzoo.cli.output import say
+from handzoo.cli.play import play
+from handzoo.cli.report import report
+from handzoo.cli.solve import solve
+from handzoo.cli.sweep import sweep
+from handzoo.cli.train import train
 from handzoo.envs.errors import HandzooError
-
-COMMANDS = ("solve", "evaluate", "play", "train", "sweep", "report")
 
 app = typer.Typer(
     help="Solve, play and train on Chopsticks and Hit Me, and score agents against optimal play.",
@@ -21,9 +23,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _name in COMMANDS:
-    if importlib.util.find_spec(f"handzoo.cli.{_name}"):
-        app.command()(getattr(importlib.import_module(f"handzoo.cli.{_name}"), _name))
+for command in (solve, evaluate, play, train, sweep, report):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

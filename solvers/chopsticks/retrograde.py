@@ -62,7 +62,7 @@ def plies_to(
 def _work_back(
     back: Predecessors, last_mover: NDArray[np.int8], only: Numbers, needed: NDArray[np.uint8], plies: Numbers
 ) -> None:
-    """Breadth first, so that a hurrying side is settled by its quickest move and a stalling one by its last."""
+    """Breadth first: a hurrying side is settled by its quickest move and a stalling one by its slowest."""
     players = plies.shape[1]
     queue, head, tail = np.empty(plies.size, np.int32), 0, 0
     for position in range(len(plies)):

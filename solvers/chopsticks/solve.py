@@ -15,7 +15,7 @@ from handzoo.solvers.chopsticks.position import Analysis, Outcome, analyse_posit
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Maximin:
-    """Plays for its guarantee by the shortest way, and stalls a loss. Equally good moves are equally likely."""
+    """Takes the shortest way to its guarantee, and stalls a loss. Equally good moves are equally likely."""
 
     game: Chopsticks
     table: Guarantees = dataclasses.field(repr=False)
@@ -59,7 +59,8 @@ class Solution:
         figures, outcomes = self.to_dict(), self._outcomes()
         if self.game.players == 2:
             lines = [
-                f"{self.game}: with best play the first player {outcomes[0]} (value {figures['value']}, exact).",
+                f"{self.game}: with best play the first player {outcomes[0]} "
+                f"(value {figures['value']}, exact).",
                 "{positions:,} positions can be reached. For the mover {wins:,} are won, {draws:,} drawn "
                 "and {losses:,} lost.".format(**figures),
             ]

@@ -1,0 +1,31 @@
+"""`handzoo play`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from handzoo.cli.flags import GAME_NAMES, with_game_flags
+from handzoo.cli.output import say
+from handzoo.envs.flags import whole_number
+from handzoo.envs.registry import make_game
+
+
+@with_game_flags
+def play(
+    game: Annotated[str, typer.Argument(help=f"{GAME_NAMES}.")],
+    against: Annotated[
+        str, typer.Option(metavar="AGENT", help="A name such as solved, a run's folder or module:callable.")
+    ] = "lookahead",
+    seat: Annotated[int, typer.Option(help="Your seat. Seat 0 moves first.")] = 0,
+    seed: Annotated[int | None, typer.Option(help="Fixes the cards and the opponents' dice.")] = None,
+    **flags: Any,
+) -> None:
+    """Play in the terminal, with hints and a review of your mistakes."""
+    from handzoo.cli.sitting import Sitting
+
+    resolved = make_game(game, **flags)
+    whole_number("seat", seat, 0, resolved.players - 1)
+    try:
+        Sitting(resolved, against, seat, seed).run()
+    except (KeyboardInterrupt, EOFError):
+        say("\nGoodbye.")
