@@ -1,23 +1,30 @@
 """The decisions that cost a Hit Me policy most against the reference, in words."""
 
 import heapq
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.seats import seat_name
-from handzoo.solvers.hit_me.tree import ROOT, Forest
+from handzoo.solvers.hit_me.tree import ROOT, Array, Forest
 from handzoo.solvers.hit_me.walk import Matchup, Sight, reach_of
 
 KEPT = 10
-# A blunder must cost more than this where it arises, which the near-ties of an equilibrium do not.
-LEAST_LOSS = 1e-3
+LEAST_LOSS = 0.005  # Below this a move is a near-tie, such as an equilibrium mixes in.
 
 
 class _Blunder(NamedTuple):
-    cost: float  # For each episode, as a mean over the seats.
+    cost: float
+    loss: float  # Each time that the move is made.
     words: str
+
+
+class _Move(NamedTuple):
+    row: int  # Of the node at which it was made.
+    seat: int
+    card: int  # 0 for a hold.
 
 
 class Blunders:
@@ -30,41 +37,60 @@ class Blunders:
         self._worst: list[_Blunder] = []
 
     def watch(self, sight: Sight) -> None:
-        hits, gains, nodes = sight.strategies[self._agent], sight.hit_gains[self._ideal], sight.forest.nodes
+        hits, gains = sight.strategies[self._agent], sight.hit_gains[self._ideal]
         costs = ((gains > 0) - hits) * gains
         costs *= reach_of(self._game.rules, sight.forest, sight.scratch, hits)
-        to_beat = self._worst[-1].cost * self._game.players if len(self._worst) == KEPT else 0.0
-        rows, lanes = np.nonzero(costs > to_beat)
-        # The chance of the cards alone, which is at least that of the decision.
-        chances = nodes["chance"][rows] * nodes["left"][rows, lanes]
-        for other in range(1, self._game.players):
-            chances *= nodes["stock"][rows] + other
-        found = np.where(costs[rows, lanes] > LEAST_LOSS * chances, costs[rows, lanes], 0.0)
-        for place in np.argsort(-found, kind="stable")[: min(KEPT, np.count_nonzero(found))]:
-            row, lane, cost = rows[place], lanes[place], found[place] / self._game.players
-            move, share = (
-                ("holds", 1 - hits[row, lane]) if gains[row, lane] > 0 else ("hits", hits[row, lane])
-            )
-            situation = _situation(self._game, sight.forest, row, lane - self._game.max_rank)
-            words = f"{situation}, it {move}; {share:.0%} of the time, costing {cost:.1e} a game"
-            self._worst.append(_Blunder(cost, words))
+        rows, lanes = np.nonzero(costs > (self._worst[-1].cost if len(self._worst) == KEPT else 0.0))
+        for place in np.argsort(-costs[rows, lanes], kind="stable")[:KEPT]:
+            row, lane = rows[place], lanes[place]
+            self._worst.append(_Blunder(costs[row, lane], *self._explain(sight, row, lane)))
         self._worst = heapq.nlargest(KEPT, self._worst)
 
     def in_words(self) -> tuple[str, ...]:
-        return tuple(blunder.words for blunder in self._worst)
+        return tuple(blunder.words for blunder in self._worst if blunder.loss >= LEAST_LOSS)
+
+    def _explain(self, sight: Sight, row: int, lane: int) -> tuple[float, str]:
+        hit, gain = sight.strategies[self._agent][row, lane], sight.hit_gains[self._ideal][row, lane]
+        opening, moves = _history(sight.forest, row)
+        node, others = sight.forest.nodes[row], sight.strategies[self._ideal.others]
+        loss = abs(gain) / _chance_of_meeting(self._game, node, lane, moves, others)
+        situation = _situation(self._game, node, lane - self._game.max_rank, opening, moves)
+        move, share = ("holds", 1 - hit) if gain > 0 else ("hits", hit)
+        how_often = f"{share:.0%}" if share >= 0.01 else "under 1%"
+        return loss, f"{situation}, it {move}; {how_often} of the time, which gives away {loss:.2f}"
 
 
-def _situation(game: HitMe, forest: Forest, row: int, hidden: int) -> str:
+def _history(forest: Forest, row: int) -> tuple[Array, list[_Move]]:
     subgame = np.searchsorted(forest.starts, row, "right") - 1
-    nodes, index = forest.nodes[forest.starts[subgame] :], row - forest.starts[subgame]
-    mover, total = nodes[index]["mover"], nodes[index]["visible"][nodes[index]["mover"]] + hidden
-    moves: list[list[str]] = [[] for _ in range(game.players)]
-    while (parent := nodes[index]["parent"]) != ROOT:
-        card, index = nodes[index]["card"], parent
-        moves[nodes[parent]["mover"]].insert(0, f"{card:+}" if card else "(held)")
-    hands = [
-        " ".join([f"{card:+}", *made]) for card, made in zip(forest.openings[subgame], moves, strict=True)
-    ]
+    moves: list[_Move] = []
+    while (parent := forest.nodes[row]["parent"]) != ROOT:
+        card, row = forest.nodes[row]["card"], forest.starts[subgame] + parent
+        moves.insert(0, _Move(row, forest.nodes[row]["mover"], card))
+    return forest.openings[subgame], moves
+
+
+def _chance_of_meeting(game: HitMe, node: np.void, lane: int, moves: list[_Move], others: Array) -> float:
+    """That the cards and the other seats' moves lead to this decision."""
+    plans = {seat: np.ones(others.shape[1]) for seat in range(game.players) if seat != node["mover"]}
+    for row, seat, card in moves:
+        if seat in plans:
+            plans[seat] *= others[row] if card else 1 - others[row]
+    total = 0.0
+    for deal in itertools.product(np.flatnonzero(node["left"]), repeat=len(plans)):
+        ways, dealt = float(node["left"][lane]), [lane]
+        for plan, held in zip(plans.values(), deal, strict=True):
+            ways *= plan[held] * (int(node["left"][held]) - dealt.count(held))
+            dealt.append(held)
+        total += ways
+    return total * float(node["chance"])
+
+
+def _situation(game: HitMe, node: np.void, hidden: int, opening: Array, moves: list[_Move]) -> str:
+    hands = [f"{card:+}" for card in opening]
+    for move in moves:
+        hands[move.seat] += f" {move.card:+}" if move.card else " (held)"
+    mover = int(node["mover"])
+    total = node["visible"][mover] + hidden
     words = f"with {hidden:+} hidden and {hands.pop(mover)} up (total {f'{total:+}' if total else 0})"
     if hands:
         words = f"as {seat_name(mover)} {words} against {' and '.join(hands)}"

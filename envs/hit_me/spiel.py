@@ -1,0 +1,97 @@
+"""Hit Me as an OpenSpiel state, in which every card is a chance node."""
+
+from typing import Any
+
+import numpy as np
+
+from handzoo.envs.game import States
+from handzoo.envs.hit_me import rules as logic
+from handzoo.envs.hit_me.game import HitMe
+from handzoo.envs.seats import seat_name
+from handzoo.envs.spiel_state import Outline, SpielState, pyspiel  # type: ignore[attr-defined]
+
+
+class HitMeState(SpielState):
+    """A chance outcome is a kind of card, from 0 for the highest red one."""
+
+    game: HitMe
+
+    def __init__(self, spiel_game: Any, states: States | None = None) -> None:
+        super().__init__(spiel_game, states)
+        self._to_deal, self._is_drawing = 0, False
+        if states is None:
+            self._take_back_the_deal()
+
+    @staticmethod
+    def outline(game: HitMe) -> Outline:
+        longest, kinds = game.rounds * game.players * game.max_hits, 2 * game.max_rank
+        if game.players == 1:
+            return Outline(longest, -game.rounds * logic.worst_total(game.rules), 0, kinds, game.rounds > 1)
+        payments = game.rounds if game.mode == "winner_deals" else 1
+        return Outline(longest, -payments, payments, kinds, payments > 1)
+
+    @staticmethod
+    def seated(game: HitMe, decoded: States) -> States:
+        seats, last = decoded["seats"][0, : game.players], game.players - 1
+        if game.mode == "winner_deals":
+            # The last seat dealt first, so it may always be the one that dealt longest ago.
+            turn = last - np.where(seats["deal_order"], seats["deal_order"], np.inf).argmin()
+        else:
+            turn = last + game.rounds - int(decoded["rounds_left"][0]) - int(decoded["dealer"][0])
+        seats[:] = np.roll(seats, turn)
+        for name in ("dealer", "to_move"):
+            decoded[name] = (int(decoded[name][0]) + turn) % game.players
+        return decoded
+
+    def current_player(self) -> int:
+        return int(pyspiel.PlayerId.CHANCE) if self._to_deal or self._is_drawing else super().current_player()
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        left = self.game.rules.copies - self.states["gone"][0, : 2 * self.game.max_rank]
+        stock = int(left.sum())
+        return [(kind, count / stock) for kind, count in enumerate(left.tolist()) if count]
+
+    def words_for(self, player: int, with_recall: bool) -> str:
+        """Like the env's observation, this holds the whole round, and of earlier ones only the standing."""
+        lines = [f"seen by {seat_name(player)}", self.game.describe(self.states[0], player)]
+        if self.game.mode == "winner_deals":
+            lines.append(f"order of dealing: {self.states['seats']['deal_order'][0, : self.game.players]}")
+        return "\n".join(lines + ["drawing"] * self._is_drawing)
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return [logic.HOLD, logic.HIT]
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player == pyspiel.PlayerId.CHANCE:
+            return f"card {logic.card_of(self.game.rules, action):+}"
+        return super()._action_to_string(player, action)
+
+    def _apply_action(self, action: int) -> None:
+        if self._to_deal or self._is_drawing:
+            self._draw(action)
+        elif action == logic.HIT and not self.is_terminal():
+            self._is_drawing, self._rewards = True, np.zeros(self.game.players)
+        else:
+            self._play(action)
+
+    def _draw(self, kind: int) -> None:
+        game = self.game
+        if not 0 <= kind < 2 * game.max_rank or self.states["gone"][0, kind] == game.rules.copies:
+            raise self._illegal(kind)
+        self.states["next_card"] = logic.card_of(game.rules, kind)
+        if self._is_drawing:
+            self._is_drawing = False
+            self._play(logic.HIT)
+        else:
+            logic.deal_card(game.rules, self.states[0], 2 * game.players - self._to_deal)
+            self._to_deal -= 1
+
+    def _play(self, action: int) -> None:
+        rounds_left = self.states["rounds_left"][0]
+        super()._apply_action(action)
+        if 0 < self.states["rounds_left"][0] < rounds_left:
+            self._take_back_the_deal()
+
+    def _take_back_the_deal(self) -> None:
+        logic.gather_cards(self.game.rules, self.states[0])
+        self._to_deal = 2 * self.game.players

@@ -1,0 +1,167 @@
+"""The games as OpenSpiel's. Importing this registers `handzoo_chopsticks` and `handzoo_hit_me`."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+import numpy as np
+
+from handzoo.envs.chopsticks.game import Chopsticks
+from handzoo.envs.errors import HandzooError
+from handzoo.envs.game import Game
+from handzoo.envs.hit_me.game import HitMe
+from handzoo.envs.hit_me.spiel import HitMeState
+from handzoo.envs.policy import Masks, Observations, Policy, Probabilities, as_mixture, ask
+from handzoo.envs.registry import make_game
+from handzoo.envs.spiel_state import Observer, Outline, SpielState, pyspiel  # type: ignore[attr-defined]
+
+# isort: split
+from open_spiel.python import policy as spiel_policy  # After spiel_state, which names a missing extra.
+
+__all__ = ["from_openspiel", "load_game", "to_openspiel"]
+
+WORKED_OUT = 0  # OpenSpiel has no None: this leaves a flag such as `decks` to follow from the others.
+
+
+def _game_type(kind: type[Game], outline: Outline, players: int) -> Any:
+    names, flags = pyspiel.GameType, kind.declared_flags()
+    fewest, most = flags["players"].limits or (players, players)
+    has_chance = outline.chance_outcomes > 0
+    return pyspiel.GameType(
+        short_name=f"handzoo_{kind.name}",
+        long_name=f"handzoo {kind.id}",
+        dynamics=names.Dynamics.SEQUENTIAL,
+        chance_mode=names.ChanceMode.EXPLICIT_STOCHASTIC if has_chance else names.ChanceMode.DETERMINISTIC,
+        information=getattr(names.Information, f"{'IM' * has_chance}PERFECT_INFORMATION"),
+        utility=names.Utility.ZERO_SUM if players > 1 else names.Utility.GENERAL_SUM,
+        reward_model=names.RewardModel.REWARDS if outline.pays_on_the_way else names.RewardModel.TERMINAL,
+        max_num_players=most,
+        min_num_players=fewest,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification={
+            name: WORKED_OUT if flag.default is None else flag.default for name, flag in flags.items()
+        },
+    )
+
+
+class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    """`game` is the handzoo `Game` behind it."""
+
+    kind: ClassVar[type[Game]]
+    state_class: ClassVar[type[SpielState]]
+
+    def __init__(self, parameters: dict[str, Any] | None = None) -> None:
+        parameters, flags = parameters or {}, self.kind.declared_flags()
+        left_out = {
+            name for name in flags if flags[name].default is None and parameters.get(name) == WORKED_OUT
+        }
+        game = self.kind.from_flags({name: parameters[name] for name in parameters.keys() - left_out})
+        outline = self.state_class.outline(game)
+        info = pyspiel.GameInfo(
+            num_distinct_actions=game.num_actions,
+            max_chance_outcomes=outline.chance_outcomes,
+            num_players=game.players,
+            min_utility=outline.lowest_return,
+            max_utility=outline.highest_return,
+            utility_sum=0.0 if game.players > 1 else None,
+            max_game_length=outline.longest,
+        )
+        super().__init__(_game_type(self.kind, outline, game.players), info, parameters)
+        self.game = game
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.game,)
+
+    def new_initial_state(self) -> SpielState:
+        return self.state_class(self)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: dict[str, Any] | None = None) -> Observer:
+        return Observer(self.game, iig_obs_type, params)
+
+
+class ChopsticksGame(SpielGame):
+    kind, state_class = Chopsticks, SpielState
+
+
+class HitMeGame(SpielGame):
+    kind, state_class = HitMe, HitMeState
+
+    def max_chance_nodes_in_history(self) -> int:
+        flags = self.game.flags
+        return int(flags["rounds"] * flags["players"] * (2 + flags["max_hits"]))
+
+
+for _each in (ChopsticksGame, HitMeGame):
+    _default = _each.kind.from_flags({})
+    pyspiel.register_game(
+        _game_type(_each.kind, _each.state_class.outline(_default), _default.players), _each
+    )
+
+
+def load_game(game: str | Game, /, **flags: Any) -> Any:
+    """The OpenSpiel game for a name and flags, or for a `Game`."""
+    resolved = make_game(game, **flags)
+    return pyspiel.load_game(f"handzoo_{resolved.name}", resolved.flags)
+
+
+def to_openspiel(policy: Policy, spiel_game: Any) -> Any:
+    """One of our policies, or a mixture, as an OpenSpiel policy for every seat."""
+    if len(as_mixture(policy).policies) > 1 and spiel_game.game.flags.get("rounds", 1) > 1:
+        raise HandzooError(
+            "A mixture's play depends on its earlier rounds, which an information state does not hold."
+        )
+    return _Ours(spiel_game, policy)
+
+
+def from_openspiel(policy: Any, spiel_game: Any) -> Policy:
+    """An OpenSpiel policy as one of ours. It is shown states that hold only what the observation does."""
+    return _Theirs(policy, spiel_game)
+
+
+class _Ours(spiel_policy.Policy):  # type: ignore[misc]
+    def __init__(self, spiel_game: Any, policy: Policy) -> None:
+        super().__init__(spiel_game, list(range(spiel_game.num_players())))
+        self._mixture = as_mixture(policy)
+
+    def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
+        chances = np.average(self._answers(state), axis=0, weights=self._beliefs(state))
+        return {action: float(chances[action]) for action in state.legal_actions()}
+
+    def _answers(self, state: SpielState) -> Probabilities:
+        return np.concatenate(
+            [ask(part, *state.view(state.current_player())) for part in self._mixture.policies]
+        )
+
+    def _beliefs(self, state: SpielState) -> Probabilities:
+        """Each part's weight, times the chance that it made the mover's earlier moves."""
+        beliefs = weights = np.array(self._mixture.weights)
+        if len(weights) > 1:
+            earlier = self.game.new_initial_state()
+            for action in state.history():
+                if earlier.current_player() == state.current_player():
+                    beliefs = beliefs * self._answers(earlier)[:, action]
+                earlier.apply_action(action)
+        return beliefs if beliefs.any() else weights
+
+
+@dataclasses.dataclass(frozen=True)
+class _Theirs:
+    policy: Any
+    spiel_game: Any
+
+    @property
+    def game(self) -> Game:
+        game: Game = self.spiel_game.game
+        return game
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        distinct, which = np.unique(observations, axis=0, return_inverse=True)
+        decoded, kind = self.game.decode(distinct), self.spiel_game.state_class
+        chances = np.zeros((len(distinct), self.game.num_actions))
+        for row in range(len(distinct)):
+            state = kind(self.spiel_game, kind.seated(self.game, decoded[row : row + 1]))
+            for action, chance in self.policy.action_probabilities(state).items():
+                chances[row, action] = chance
+        return chances[which]
