@@ -1,0 +1,61 @@
+"""Training a reference with checkpoints, and certifying it."""
+
+import dataclasses
+import io
+import json
+from pathlib import Path
+
+import safetensors.numpy
+import torch
+
+from handzoo.agents.stored import write_atomically
+from handzoo.envs.errors import HandzooError
+from handzoo.envs.hit_me.game import HitMe
+from handzoo.solvers.hit_me_large.bounds import bound_exploitability
+from handzoo.solvers.hit_me_large.player import NetworkPlayer
+from handzoo.solvers.hit_me_large.shipped import read_networks
+from handzoo.solvers.progress import progress
+from handzoo.train.reference.learner import Learner, Settings
+
+STEPS_BETWEEN_CHECKPOINTS = 500
+
+
+def train(game: HitMe, settings: Settings, folder: Path, device: str) -> Path:
+    """Train into `folder`, from its checkpoint if it has one. Returns the file of the finished networks."""
+    _claim(folder, {"game": game.id, "flags": game.flags, "settings": dataclasses.asdict(settings)})
+    networks, checkpoint = folder / "reference.safetensors", folder / "checkpoint.pt"
+    if networks.exists():
+        return networks
+    torch.set_float32_matmul_precision("highest" if device == "cpu" else "high")
+    learner = Learner(game.rules, settings, torch.device(device))
+    if checkpoint.exists():
+        learner.restore(torch.load(checkpoint, map_location=device, weights_only=True))
+    with progress("Training the reference", settings.steps) as bar:
+        while learner.steps_done < settings.steps:
+            figures = learner.step()
+            if learner.steps_done % 50 == 0:
+                bar.update(learner.steps_done, ", ".join(f"{name} {x:.5f}" for name, x in figures.items()))
+            if learner.steps_done % STEPS_BETWEEN_CHECKPOINTS == 0:
+                torch.save(learner.state(), buffer := io.BytesIO())
+                write_atomically(checkpoint, buffer.getvalue())
+    policy, model = learner.networks()
+    write_atomically(networks, safetensors.numpy.save(policy.tensors("policy.") | model.tensors("model.")))
+    return networks
+
+
+def certify(game: HitMe, networks: Path, effort: float, seed: int) -> dict[str, object]:
+    """Bound the policy in `networks` as a black box, and write the certificate beside them."""
+    policy, model = read_networks(networks)
+    player = NetworkPlayer(game, policy, networks.stem)
+    bounds = bound_exploitability(game, player, effort=effort, seed=seed, start=model)
+    certificate = dataclasses.asdict(bounds) | {"effort": effort, "seed": seed}
+    write_atomically(networks.with_suffix(".json"), f"{json.dumps(certificate, indent=2)}\n".encode())
+    return certificate
+
+
+def _claim(folder: Path, recipe: dict[str, object]) -> None:
+    path, text = folder / "recipe.json", json.dumps(recipe, indent=2).encode()
+    if path.exists() and path.read_bytes() != text:
+        raise HandzooError(f"{folder} holds a build with other settings. Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text)

@@ -1,0 +1,162 @@
+"""Regularised self-play on public positions, for all hidden cards at once.
+
+A critic values every child of a position, so the policy's advantages hold no sampling noise. The entropy
+bonus, which damps the cycling of self-play, is annealed, and the policy's weights are averaged. In the last
+steps the averaged policy is frozen and the critic becomes a model of the best response to it.
+"""
+
+import copy
+import dataclasses
+import itertools
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from handzoo.envs.hit_me.rules import Rules
+from handzoo.solvers.hit_me_large.views import TOTALS, WIDTH, Views
+from handzoo.solvers.network import Network
+from handzoo.train.reference.table import Table
+
+ROWS_IN_CACHE = 1024
+TREMBLE = 1e-3  # Keeps beliefs defined after moves that the policy never makes.
+UNSTICK = 0.01  # The least slope for a saturated choice that has become wrong.
+OFF_PATH_WEIGHT = 0.2  # For hidden cards that the policy would not have brought here.
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    steps: int = 30_000
+    rounds: int = 4096
+    seed: int = 0
+    policy_layers: tuple[int, ...] = (256, 256, 256)
+    critic_layers: tuple[int, ...] = (256, 256, 256)
+    policy_rate: float = 6e-3
+    critic_rate: float = 4e-3
+    first_temperature: float = 0.04
+    last_temperature: float = 0.003
+    exploiter_share: float = 0.1
+    averaged_share: float = 0.015
+
+
+class Learner:
+    def __init__(self, rules: Rules, settings: Settings, device: torch.device) -> None:
+        torch.manual_seed(settings.seed)
+        self.settings, self.steps_done = settings, 0
+        self.table = Table(rules, settings.rounds, device, np.random.default_rng(settings.seed))
+        self.policy = _perceptron(WIDTH, *settings.policy_layers, TOTALS).to(device)
+        self.critic = _perceptron(WIDTH, *settings.critic_layers, 2 * TOTALS).to(device)
+        self.average = copy.deepcopy(self.policy).requires_grad_(False)
+        self.policy_optimisers, self.critic_optimisers = _optimisers(self.policy), _optimisers(self.critic)
+
+    def step(self) -> dict[str, Tensor]:
+        """One update. Returns the critic's error and the policy's regret for each decision, by that critic."""
+        settings, rounds = self.settings, self.settings.rounds
+        self_play_steps = round(settings.steps * (1 - settings.exploiter_share))
+        is_frozen = self.steps_done >= self_play_steps
+        asked = self.table.policy_views()
+        log_odds = (self.average if is_frozen else self.policy)(asked.features).gather(1, asked.slots.long())
+        hit = log_odds.detach().sigmoid()
+        chances = torch.stack([1 - hit, hit], dim=1) + (1e-6 if is_frozen else TREMBLE)
+        chances = (chances / chances.sum(dim=1, keepdim=True)).cpu().numpy()
+        views = self.table.views()
+        hold_value, hit_value = self._action_values(self.table.child_views(chances), views.weight)
+        advantage = (hit_value - hold_value)[:rounds]
+        gain = advantage.relu() if is_frozen else advantage * hit
+        targets = torch.cat([hold_value[:rounds] + gain, (hold_value + hit_value)[rounds:]]).clamp(-1, 1)
+        shares = _shares(views.weight)
+        error = (shares * (_values(self.critic, views) - targets) ** 2).sum()
+        if is_frozen:
+            left = (settings.steps - self.steps_done) / (settings.steps - self_play_steps)
+            _descend(self.critic_optimisers, error, 0.05 * settings.critic_rate * left)
+        else:
+            done = self.steps_done / self_play_steps
+            _descend(self.critic_optimisers, error, settings.critic_rate * self._pace(done, 0.03))
+            self._improve(log_odds, advantage, views.weight[:rounds], done)
+        self.table.move_on(chances)
+        self.steps_done += 1
+        regret = (2 * shares[:rounds] * (advantage.relu() - advantage * hit)).sum()
+        return {"error": error.detach().sqrt(), "regret": regret}
+
+    def networks(self) -> tuple[Network, Network]:
+        """The averaged policy and the critic."""
+        return _exported(self.average), _exported(self.critic)
+
+    def state(self) -> dict[str, Any]:
+        return {"steps_done": self.steps_done, "parts": [part.state_dict() for part in self._parts()]}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.steps_done = state["steps_done"]
+        self.table.rng = np.random.default_rng([self.settings.seed, self.steps_done])
+        for part, stored in zip(self._parts(), state["parts"], strict=True):
+            part.load_state_dict(stored)
+
+    def _parts(self) -> list[Any]:
+        return [self.policy, self.critic, self.average, *self.policy_optimisers, *self.critic_optimisers]
+
+    @torch.no_grad()
+    def _action_values(self, children: Views, weight: Tensor) -> tuple[Tensor, Tensor]:
+        # Nearly all the work is here. Half precision is three times as fast, and its rounding averages out.
+        rows = len(children.features) if children.features.is_cuda else ROWS_IN_CACHE
+        with torch.autocast(weight.device.type, torch.bfloat16, enabled=not children.features.is_cuda):
+            parts = zip(*(field.split(rows) for field in children), strict=True)
+            modelled = torch.cat([_values(self.critic, Views(*part)) for part in parts])
+        values = torch.where(children.is_over[:, None], children.showdown, modelled)
+        worths = (values.clamp(-1, 1) * children.weight).view(len(weight), -1, weight.shape[1])
+        weight = weight.clamp(min=1e-30)
+        return worths[:, 0] / weight, worths[:, 1:].sum(dim=1) / weight
+
+    def _improve(self, log_odds: Tensor, advantage: Tensor, weight: Tensor, done: float) -> None:
+        settings, present = self.settings, log_odds.detach()
+        cooled = (settings.last_temperature / settings.first_temperature) ** min(done / 0.8, 1)
+        push = advantage - settings.first_temperature * cooled * present
+        slope = present.sigmoid() * (-present).sigmoid() + UNSTICK * (push * present < 0)
+        own_reach = torch.tensor(self.table.reach[:, 0], device=weight.device)
+        loss = -(_shares(weight * (own_reach + OFF_PATH_WEIGHT)) * slope * push * log_odds).sum()
+        _descend(self.policy_optimisers, loss, settings.policy_rate * self._pace(done, 0.01))
+        with torch.no_grad():
+            for averaged, latest in zip(self.average.parameters(), self.policy.parameters(), strict=True):
+                averaged.lerp_(latest, min(1, 1 / (settings.averaged_share * settings.steps)))
+
+    def _pace(self, done: float, floor: float) -> float:
+        return min((self.steps_done + 1) / 50, 1) * (floor + (1 - floor) * (1 - done) ** 2)
+
+
+def _perceptron(*sizes: int) -> nn.Sequential:
+    layers = [part for pair in itertools.pairwise(sizes) for part in (nn.Linear(*pair), nn.ReLU())]
+    return nn.Sequential(*layers[:-1])
+
+
+def _optimisers(network: nn.Sequential) -> list[torch.optim.Optimizer]:
+    """Muon for the inner weights, which fits these noiseless targets more closely than Adam does."""
+    inner = [parameter for parameter in network[:-1].parameters() if parameter.ndim == 2]
+    rest = [parameter for parameter in network.parameters() if not any(parameter is one for one in inner)]
+    return [
+        torch.optim.Muon(inner, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam(rest, betas=(0.9, 0.99), eps=1e-12),
+    ]
+
+
+def _descend(optimisers: list[torch.optim.Optimizer], loss: Tensor, rate: float) -> None:
+    torch.autograd.backward(loss)
+    for optimiser in optimisers:
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.step()
+        optimiser.zero_grad()
+
+
+def _shares(weight: Tensor) -> Tensor:
+    """Weights that count each position equally, and sum to 1."""
+    return weight / (weight.sum(dim=1, keepdim=True).clamp(min=1e-30) * len(weight))
+
+
+def _values(critic: nn.Sequential, views: Views) -> Tensor:
+    outputs: Tensor = critic(views.features)
+    slots = views.slots.long()
+    return torch.addcmul(outputs.gather(1, slots), outputs.gather(1, slots + TOTALS), views.showdown)
+
+
+def _exported(network: nn.Sequential) -> Network:
+    arrays = [parameter.detach().cpu().numpy().T.copy() for parameter in network.parameters()]
+    return Network(tuple(arrays[::2]), tuple(arrays[1::2]))
