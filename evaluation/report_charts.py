@@ -1,5 +1,6 @@
 """Learning curves as SVG, with the optimum and the baselines drawn in."""
 
+import colorsys
 import io
 import itertools
 from collections.abc import Mapping, Sequence
@@ -10,8 +11,8 @@ from handzoo.evaluation.report_statistics import estimate_curve
 from handzoo.evaluation.report_table import printable
 from handzoo.evaluation.scorecard import Scores
 
-# The first seven stay distinct for colour-blind readers.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d3a9b", "#8c564b", "#999933")
+# These stay distinct for colour-blind readers. Any more are spread round the colour wheel.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 OPTIMA = {"exploitability": 0, "nash_conv": 0, "regret": 0, "blunder_count": 0, "solved_rate": 1}
 # These fall through orders of magnitude, so their axes are logarithmic down to here, and linear on to zero.
 LINEAR_BELOW = {"exploitability": 0.001, "nash_conv": 0.001, "regret": 0.001, "blunder_count": 1}
@@ -25,6 +26,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.edgecolor": "#888888",
     "axes.grid": True,
+    "axes.axisbelow": True,
     "grid.color": "#eeeeee",
 }
 
@@ -32,7 +34,9 @@ Curves = Sequence[dict[int, float]]
 
 
 def colour(group: int) -> str:
-    return COLOURS[group % len(COLOURS)]
+    if group < len(COLOURS):
+        return COLOURS[group]
+    return "#" + bytes(int(255 * part) for part in colorsys.hsv_to_rgb(group * 0.618 % 1, 0.75, 0.55)).hex()
 
 
 def chart(metric: str, curves: Mapping[int, Curves], baselines: Mapping[str, Scores]) -> bytes:

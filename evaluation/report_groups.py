@@ -21,6 +21,7 @@ class Scored(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Group:
     label: str  # The learner, and whatever sets this group apart from others of that learner.
+    number: int  # The same for one label in every game.
     runs: tuple[Scored, ...]
 
     def curves(self) -> dict[tuple[str, str], list[dict[int, float]]]:
@@ -52,7 +53,8 @@ def gather(directories: Iterable[Path]) -> tuple[dict[Game, list[Group]], list[s
         by_seed = alike.setdefault(run.game, {}).setdefault(json.dumps(_settings(scored), sort_keys=True), {})
         if (first := by_seed.setdefault(run.seed, scored)) is not scored:
             left_out.append(f"The run in {run.folder} repeats the settings and seed of {first.run.folder}.")
-    return {game: _labelled(list(groups.values())) for game, groups in alike.items()}, left_out
+    numbers: dict[str, int] = {}
+    return {game: _labelled(list(groups.values()), numbers) for game, groups in alike.items()}, left_out
 
 
 def _read(directories: Iterable[Path], left_out: list[str]) -> Iterator[Scored]:
@@ -89,7 +91,7 @@ def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _labelled(alike: list[dict[int, Scored]]) -> list[Group]:
+def _labelled(alike: list[dict[int, Scored]], numbers: dict[str, int]) -> list[Group]:
     members = [tuple(by_seed[seed] for seed in sorted(by_seed)) for by_seed in alike]
     settings = [_settings(runs[0]) for runs in members]
     groups = []
@@ -99,5 +101,6 @@ def _labelled(alike: list[dict[int, Scored]]) -> list[Group]:
         if sum(other["name"] == own["name"] for other in rivals) == 1 and "name" in apart:
             apart = ["name"]
         words = ", ".join(f"{key}={own[key]}" for key in apart)
-        groups.append(Group(f"{own['learner']} ({words})" if words else own["learner"], runs))
+        label = f"{own['learner']} ({words})" if words else own["learner"]
+        groups.append(Group(label, numbers.setdefault(label, len(numbers)), runs))
     return groups

@@ -21,7 +21,8 @@ small, .aside { color: #5c626b } small { font-size: 0.8rem; font-weight: normal;
 table { border-collapse: collapse; width: 100%; margin: 0.6rem 0; font-variant-numeric: tabular-nums }
 th, td { text-align: left; vertical-align: top; padding: 0.3rem 0.6rem; border-bottom: 1px solid #e4e6ea }
 th { background: #f4f5f7 } .figure { white-space: nowrap }
-.key { display: inline-block; width: 1.1em; height: 0.3em; margin: 0 0.45em 0.2em 0; border-radius: 2px }
+.agent { display: flex; align-items: baseline }
+.key { flex: none; width: 1.1em; height: 0.3em; margin: 0 0.45em 0.2em 0; border-radius: 2px }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr)); gap: 1rem }
 figure { margin: 0.6rem 0 0 } figcaption { font-weight: 600 } img { width: 100% }
 """
@@ -60,7 +61,11 @@ def page(
     for number, (game, groups) in enumerate(games.items()):
         flags = ", ".join(f"{name}={value}" for name, value in game.flags.items())
         heading = _tag("h2", task_name(groups), _tag("small", f"{game.id}: {flags}"))
-        parts = [heading, _scores(groups, rows[game]), _tag("div", *_charts(game, groups), kind="charts")]
+        parts = [
+            heading,
+            _scores(game, groups, rows[game]),
+            _tag("div", *_charts(game, groups), kind="charts"),
+        ]
         body.append(_tag("section", *parts, *_blunders(groups), id=f"game-{number}"))
     return "<!doctype html>\n" + tostring(_tag("html", head, body, lang="en"), "unicode", method="html")
 
@@ -98,7 +103,7 @@ def _summary(
 ) -> Element:
     every = [row for game in games for row in rows[game]]
     agents = list(dict.fromkeys(row.agent for row in sorted(every, key=lambda row: row.seeds is None)))
-    lines = [
+    lines: list[list[Content]] = [
         [
             _tag("a", task_name(groups), href=f"#game-{number}"),
             headlines[game],
@@ -109,16 +114,25 @@ def _summary(
     return _table(["task", "metric", *agents], lines)
 
 
-def _keyed(number: int, group: Group) -> Element:
-    return _tag("span", _tag("span", kind="key", style=f"background: {colour(number)}"), group.label)
+def _keyed(group: Group) -> Element:
+    key = _tag("span", kind="key", style=f"background: {colour(group.number)}")
+    return _tag("div", key, _tag("span", group.label), kind="agent")
 
 
-def _scores(groups: Sequence[Group], rows: Sequence[Row]) -> Element:
-    metrics = list(dict.fromkeys(row.metric for row in rows))
+def _without_repeats(game: Game, metrics: Iterable[str]) -> list[str]:
+    """Regret, exploitability and NashConv are multiples of each other, so one of them is enough."""
+    names, own = list(dict.fromkeys(metrics)), distance_metric(game)
+    repeats = {"regret", "exploitability", "nash_conv"} - {own} if own in names else set()
+    return [name for name in names if name not in repeats]
+
+
+def _scores(game: Game, groups: Sequence[Group], rows: Sequence[Row]) -> Element:
+    metrics = _without_repeats(game, (row.metric for row in rows))
     lines: list[list[Content]] = []
-    for number, group in enumerate(groups):
+    about: list[Content]
+    for group in groups:
         budget = group.runs[0].run.budget
-        about = [_keyed(number, group), str(len(group.runs)), f"{budget:,}" if budget else ""]
+        about = [_keyed(group), str(len(group.runs)), f"{budget:,}" if budget else ""]
         lines.append([*about, *(_figures(rows, group.label, metric) for metric in metrics)])
     for name in baselines(groups):
         about = [_tag("span", name, kind="aside"), "", ""]
@@ -133,13 +147,11 @@ def _scores(groups: Sequence[Group], rows: Sequence[Row]) -> Element:
 
 def _charts(game: Game, groups: Sequence[Group]) -> Iterator[Element]:
     curves: dict[tuple[str, str], dict[int, Curves]] = {}
-    for number, group in enumerate(groups):
+    for group in groups:
         for key, seeds in group.curves().items():
-            curves.setdefault(key, {})[number] = seeds
-    # These three are multiples of each other, so one of them is enough.
-    own = distance_metric(game)
+            curves.setdefault(key, {})[group.number] = seeds
     for (metric, method), by_group in curves.items():
-        if metric in ("regret", "exploitability", "nash_conv") and metric != own and (own, method) in curves:
+        if metric not in _without_repeats(game, (name for name, how in curves if how == method)):
             continue
         svg = base64.b64encode(chart(metric, by_group, baselines(groups))).decode()
         notes = [METHODS.get(method, method)]
@@ -153,9 +165,9 @@ def _charts(game: Game, groups: Sequence[Group]) -> Iterator[Element]:
 
 def _blunders(groups: Sequence[Group]) -> list[Element]:
     lines: list[list[Content]] = [
-        [_keyed(number, group), _tag("span", f"{count} of {len(group.runs)}", kind="figure"), words]
-        for number, group in enumerate(groups)
+        [_keyed(group), _tag("span", f"{count} of {len(group.runs)}", kind="figure"), words]
+        for group in groups
         for words, count in group.blunders()[:BLUNDERS_SHOWN]
     ]
     listed = _table(["agent", "runs", "decision"], lines) if lines else _tag("p", "No scorecard lists any.")
-    return [_tag("h3", "Commonest blunders"), listed]
+    return [_tag("h3", "Commonest blunders", _tag("small", "each in the words of one of its runs")), listed]

@@ -38,7 +38,7 @@ class Outcome:
         return scores | facts | {"status": self.status, "error": self.error}
 
     def describe(self) -> str:
-        return f"{self.status}: {self.job.folder}" + (f"\n{self.error}" if self.error else "")
+        return f"{self.status}: {self.job.folder}" + (f"\n{self.error.rstrip()}" if self.error else "")
 
 
 def sweep(
@@ -68,7 +68,7 @@ def sweep(
 
 
 def plan(configs: Sequence[Config], seeds: Sequence[int], out: Path) -> list[Job]:
-    """One job for each config and seed. Every config's first seed comes before any second one."""
+    """One job for each config and seed."""
     jobs: dict[Path, Job] = {}
     for seed in seeds:
         for config in configs:
@@ -90,10 +90,10 @@ def _work(config: dict[str, Any], seed: int, files: Files) -> Iterator[Files | s
         while not concurrent.futures.wait([run], SECONDS_BETWEEN_COPIES).done:
             if (latest := pack(folder)) != files and stored.SCORECARD not in latest:
                 yield (files := latest)
-        yield pack(folder)
-        if error := run.exception():
-            is_plain = isinstance(error, HandzooError)
-            yield str(error) if is_plain else "".join(traceback.format_exception(error)).rstrip()
+        files = pack(folder)
+    yield files
+    if error := run.exception():
+        yield str(error) if isinstance(error, HandzooError) else "".join(traceback.format_exception(error))
 
 
 def _gather(jobs: list[Job]) -> Iterator[Outcome]:

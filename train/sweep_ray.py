@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import shutil
+import socket
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from handzoo.agents.importing import import_callable, names_code
 from handzoo.envs.errors import HandzooError, require
 from handzoo.train.config import Config
 
+SECONDS_TO_CONNECT = 10
 QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -44,11 +46,8 @@ def local_ray(jobs: int | None) -> Iterator[None]:
 @contextlib.contextmanager
 def cluster(address: str, configs: Iterable[Config]) -> Iterator[None]:
     ray = require("ray", "ray")
-    if "://" in address:
-        raise HandzooError(
-            f"The address must be HOST:PORT or auto, not {address!r}. Ray Client cannot stream checkpoints "
-            "back, so run the sweep on one of the cluster's machines."
-        )
+    if address != "auto":
+        _require_listener(address)
     with tempfile.TemporaryDirectory() as staged:
         for path in _own_files(configs):
             copy = shutil.copytree if path.is_dir() else shutil.copy
@@ -59,6 +58,18 @@ def cluster(address: str, configs: Iterable[Config]) -> Iterator[None]:
             raise HandzooError(f"Cannot join a Ray cluster at {address}: {error}") from None
         with connection:
             yield
+
+
+def _require_listener(address: str) -> None:
+    """Ray itself would go on trying a mistyped address for many minutes."""
+    host, _, port = address.rpartition(":")
+    if "/" in host or not (host and port.isdecimal()):
+        hint = " Ray Client cannot stream checkpoints, so run the sweep on a node." * ("://" in host)
+        raise HandzooError(f"The address must be HOST:PORT or auto, not {address!r}.{hint}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_CONNECT).close()
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise HandzooError(f"Cannot join a Ray cluster at {address}: {error}.") from None
 
 
 def _own_files(configs: Iterable[Config]) -> set[Path]:

@@ -78,7 +78,7 @@ def _pip(canvas: Canvas, colour: str, at: Point, is_spade: bool) -> None:
     x, y = at
     angles = np.linspace(0, 2 * np.pi, 60)
     across = 13 * np.sin(angles) ** 3
-    up = sum(weight * np.cos(n * angles) for n, weight in enumerate((10.5, -4, -1.6, -0.8), 1))
+    up = np.cos(np.outer(angles, (1, 2, 3, 4))) @ (10.5, -4, -1.6, -0.8)
     canvas.polygon(colour, zip(x + across, y + up if is_spade else y - up, strict=True))
     if is_spade:
         canvas.polygon(colour, [(x, y + 2), (x + 5, y + 16), (x - 5, y + 16)])

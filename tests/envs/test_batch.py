@@ -115,7 +115,7 @@ def test_every_card_is_equally_likely_in_every_place_and_none_is_dealt_twice():
     batch.reset()
     for _ in range(3):
         batch.step(np.ones(games, int))
-    hands = np.array([batch.game.cards(state)[0] + batch.game.cards(state)[1] for state in batch.state])
+    hands = batch.state["seats"]["cards"][:, :2, :4].reshape(games, 8)[:, :7]
     for card in (-2, -1, 1, 2):
         assert (hands == card).sum(axis=1).max() == 2
         assert (hands == card).mean(axis=0) == pytest.approx(1 / 4, abs=0.013)

@@ -1,6 +1,7 @@
 """What a sweep decides, and does to folders, without Ray."""
 
 import json
+import socket
 
 import filelock
 import pytest
@@ -35,7 +36,7 @@ def finished(folder):
     return folder
 
 
-def test_every_config_gets_a_seed_before_any_gets_two_and_a_repeat_is_run_once(tmp_path):
+def test_each_config_gets_each_seed_once(tmp_path):
     jobs = plan([config(), config(name="other"), config()], [7, 8], tmp_path)
     assert [(job.config.name, job.seed) for job in jobs] == [
         ("task", 7),
@@ -108,6 +109,7 @@ def test_a_copy_never_lands_on_another_run_or_on_one_in_training(tmp_path):
     ("arguments", "message"),
     [
         (["--address", "ray://127.0.0.1:1"], "HOST:PORT"),
+        (["--address", "nonsense"], "HOST:PORT"),
         (["--address", "127.0.0.1:1", "--jobs", "2"], "--jobs"),
         (["--set", "budgte=5"], "Did you mean 'budget'"),
         (["--learner", "no_such_module:learn"], "no module 'no_such_module'"),
@@ -118,3 +120,13 @@ def test_a_mistake_is_refused_before_ray_starts(tmp_path, capsys, arguments, mes
         main(["sweep", "chopsticks", "--seeds", "1", "--out", str(tmp_path), *arguments])
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_an_address_where_nothing_listens_is_refused_at_once(tmp_path):
+    with socket.socket() as silent, pytest.raises(HandzooError, match="Cannot join a Ray cluster"):
+        silent.bind(("127.0.0.1", 0))
+        list(
+            sweep(
+                [config(learner="json:loads")], [0], tmp_path, address="{}:{}".format(*silent.getsockname())
+            )
+        )
