@@ -9,8 +9,6 @@ from handzoo.envs.registry import make_game
 
 __all__ = ["Task", "suite"]
 
-MILLION = 1_000_000
-
 
 @dataclasses.dataclass(frozen=True)
 class Task:
@@ -30,35 +28,35 @@ def suite(version: str = "v0") -> tuple[Task, ...]:
     return _VERSIONS[version]
 
 
-def _chopsticks(name: str, millions: int, metric: str = "solved_rate", **flags: Any) -> Task:
-    return Task(name, make_game("chopsticks_v0", **flags), metric, millions * MILLION)
+def _chopsticks(name: str, budget: int, metric: str = "solved_rate", **flags: Any) -> Task:
+    return Task(name, make_game("chopsticks_v0", **flags), metric, budget)
 
 
-def _hit_me(name: str, millions: int, metric: str, **flags: Any) -> Task:
-    return Task(name, make_game("hit_me_v0", **flags), metric, millions * MILLION)
+def _hit_me(name: str, budget: int, metric: str, **flags: Any) -> Task:
+    return Task(name, make_game("hit_me_v0", **flags), metric, budget)
 
 
 _VERSIONS = {
     "v0": (
-        _chopsticks("chopsticks", 1),
-        _chopsticks("chopsticks_no_revive", 1, revive=False),
-        _chopsticks("chopsticks_no_splits", 1, splits=False),
-        _chopsticks("chopsticks_nubs", 3, nubs=True),
-        _chopsticks("chopsticks_nubs_no_revive", 3, nubs=True, revive=False),
-        _chopsticks("chopsticks_zombies", 1, zombies=True),
-        _chopsticks("chopsticks_zombies_no_revive", 1, zombies=True, revive=False),
-        _chopsticks("chopsticks_zombies_no_splits", 1, zombies=True, splits=False),
-        _chopsticks("chopsticks_zombies_nubs", 3, zombies=True, nubs=True),
-        _chopsticks("chopsticks_zombies_nubs_no_revive", 3, zombies=True, nubs=True, revive=False),
-        _chopsticks("chopsticks_ten_fingers", 3, fingers=10),
-        _chopsticks("chopsticks_three_players", 3, "nash_conv", players=3),
-        _hit_me("hit_me_one_player", 5, "regret", players=1),
-        _hit_me("hit_me_one_hit", 20, "exploitability", max_hits=1),
-        _hit_me("hit_me_two_hits", 20, "exploitability", max_hits=2),
-        _hit_me("hit_me", 30, "exploitability"),
-        _hit_me("hit_me_four_players", 10, "vs_reference", players=4),
-        _hit_me("hit_me_match", 10, "vs_reference", mode="match"),
-        _hit_me("hit_me_running_total", 10, "vs_reference", mode="running_total"),
-        _hit_me("hit_me_winner_deals", 10, "vs_reference", mode="winner_deals"),
+        _chopsticks("chopsticks", 500_000),
+        _chopsticks("chopsticks_no_revive", 500_000, revive=False),
+        _chopsticks("chopsticks_no_splits", 500_000, splits=False),
+        _chopsticks("chopsticks_nubs", 1_000_000, nubs=True),
+        _chopsticks("chopsticks_nubs_no_revive", 1_000_000, nubs=True, revive=False),
+        _chopsticks("chopsticks_zombies", 500_000, zombies=True),
+        _chopsticks("chopsticks_zombies_no_revive", 500_000, zombies=True, revive=False),
+        _chopsticks("chopsticks_zombies_no_splits", 500_000, zombies=True, splits=False),
+        _chopsticks("chopsticks_zombies_nubs", 4_000_000, zombies=True, nubs=True),
+        _chopsticks("chopsticks_zombies_nubs_no_revive", 4_000_000, zombies=True, nubs=True, revive=False),
+        _chopsticks("chopsticks_ten_fingers", 4_000_000, fingers=10),
+        _chopsticks("chopsticks_three_players", 2_000_000, "nash_conv", players=3),
+        _hit_me("hit_me_one_player", 5_000_000, "regret", players=1),
+        _hit_me("hit_me_one_hit", 20_000_000, "exploitability", max_hits=1),
+        _hit_me("hit_me_two_hits", 10_000_000, "exploitability", max_hits=2),
+        _hit_me("hit_me", 20_000_000, "exploitability"),
+        _hit_me("hit_me_four_players", 10_000_000, "vs_reference", players=4),
+        _hit_me("hit_me_match", 10_000_000, "vs_reference", mode="match"),
+        _hit_me("hit_me_running_total", 10_000_000, "vs_reference", mode="running_total"),
+        _hit_me("hit_me_winner_deals", 10_000_000, "vs_reference", mode="winner_deals"),
     )
 }

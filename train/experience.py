@@ -1,6 +1,5 @@
 """Play on the batched env, turned into decisions that each carry a return from their own seat's side."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -53,17 +52,15 @@ class Experience:
         self.decisions = 0
         self._game, self._settings, self._opponents = game, settings, opponents
         envs, seed = settings.num_envs, int(rng.integers(2**63))
-        played = (
-            dataclasses.replace(game, max_moves=settings.episode_moves) if settings.episode_moves else game
-        )
+        limit = {"max_moves": settings.episode_moves} if settings.episode_moves else {}
+        played = game.from_flags(game.flags | limit)
         self._env = BatchEnv(played, envs, seed=seed, illegal="raise", random_start=settings.random_start)
         self._step = self._env.reset()
         self._games = np.arange(envs)
         self._seats = rng.integers(game.players, size=envs)  # The learner's, where it has an opponent.
         self._drawn = Actor(opponents.policy, envs, game.players, rng).drawn
-        self._waiting = self._decisions(self._step.action_mask.astype(np.float32), self._games).take(
-            self._games[:0]
-        )
+        template = self._decisions(self._step.action_mask.astype(np.float32), self._games)
+        self._waiting = template.take(np.arange(0))
 
     def play(self, judge: Judge, rng: np.random.Generator) -> Decisions:
         """Make `steps` moves in every game, and hand over, shuffled, the decisions that now have a return."""
@@ -72,10 +69,10 @@ class Experience:
         turns = [self._turn(judge, rivals, rng) for _ in range(self._settings.steps)]
         self._drawn = rivals.drawn
         is_settled = self._settle(turns)
-        is_learners = np.concatenate(
-            [np.ones(len(self._waiting.owners), bool), *(t.is_learners for t in turns)]
-        )
-        made = Decisions(*map(np.concatenate, zip(self._waiting, *(t.decisions for t in turns), strict=True)))
+        earlier = np.ones(len(self._waiting.owners), np.bool_)
+        is_learners = np.concatenate([earlier, *(turn.is_learners for turn in turns)])
+        columns = zip(self._waiting, *(turn.decisions for turn in turns), strict=True)
+        made = Decisions(*map(np.concatenate, columns))
         self._waiting = made.take(np.flatnonzero(is_learners & ~is_settled))
         return made.take(rng.permutation(np.flatnonzero(is_learners & is_settled)))
 
@@ -89,11 +86,8 @@ class Experience:
         }
 
     def restore(self, tensors: Tensors) -> None:
-        self.decisions, self._seats, self._drawn = (
-            int(tensors["decisions"]),
-            tensors["seats"],
-            tensors["drawn"],
-        )
+        self.decisions = int(tensors["decisions"])
+        self._seats, self._drawn = tensors["seats"], tensors["drawn"]
         self._env.state = tensors["games"].view(self._game.state_dtype)
         self._step = self._env.current()
         self._waiting = Decisions(*(tensors[name] for name in Decisions._fields))
@@ -127,15 +121,14 @@ class Experience:
     def _rewards(self, step: Step, judge: Judge) -> Floats:
         rewards = step.rewards * np.float32(self._settings.reward_scale)
         if step.truncated.any():
-            views = step.final_observation[step.truncated[step.finished]].reshape(
-                -1, self._game.observation_size
-            )
+            views = step.final_observation[step.truncated[step.finished]]
+            views = views.reshape(-1, self._game.observation_size)
             # The moves that each seat would have: none for one that is out, whose value is then zero.
             _, masks = self._game.encode(self._game.decode(views), 0)
             probabilities, action_values = judge(views, masks)
             values = (probabilities * action_values * masks).sum(axis=1).reshape(-1, self._game.players)
             if self._settings.negamax:
-                values = -values[:, ::-1]
+                values = -values[:, ::-1]  # The last mover's value is minus that of the seat now to move.
             rewards[step.truncated] += self._settings.discount * values
         return rewards
 

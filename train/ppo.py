@@ -59,7 +59,7 @@ class SelfPlayPPO(Learner):
             gae_lambda=settings.trace_decay,
             clip_range=settings.clip_range,
             vf_coef=settings.value_weight,
-            normalize_advantage=settings.normalize_advantage,
+            normalize_advantage=False,  # So that the temperature is in units of reward.
             policy_kwargs={"network": network, "optimizer_class": neural.OPTIMIZERS[settings.optimizer]},
             device=settings.device,
         )

@@ -8,8 +8,9 @@ import pydantic
 from pydantic import Field
 
 from handzoo.envs.batch import starting_rules
-from handzoo.envs.errors import HandzooError, unknown
+from handzoo.envs.errors import HandzooError
 from handzoo.envs.game import Game
+from handzoo.train.checking import Checked
 from handzoo.train.table_size import table_rows
 
 SELF, POOL = "self", "pool"
@@ -23,61 +24,8 @@ def _whole(value: object) -> object:
 
 Budget = Annotated[int, Field(ge=1, le=10**15), pydantic.BeforeValidator(_whole)]  # So that 2e7 will do.
 Share = Annotated[float, Field(ge=0, le=1)]
-Positive = Annotated[float, Field(gt=0)]
-Weight = Annotated[float, Field(ge=0)]
-
-
-class Checked(pydantic.BaseModel, strict=True, frozen=True, extra="forbid", allow_inf_nan=False):
-    @classmethod
-    def check(cls, values: Mapping[str, Any]) -> Self:
-        """These values as a model, or a HandzooError that names the first bad one."""
-        try:
-            return cls.model_validate(dict(values))
-        except pydantic.ValidationError as error:
-            # A misspelt key is also a missing one, and the spelling is what needs to be said.
-            raise cls._explain(
-                min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
-            ) from None
-
-    @classmethod
-    def _home_of(cls, key: str, is_in_table: bool) -> str | None:
-        """Where a key belongs, if it is a real one in the wrong place."""
-        return None
-
-    @classmethod
-    def _explain(cls, error: Mapping[str, Any]) -> HandzooError:
-        if error["type"] == "value_error":
-            return HandzooError(str(error["ctx"]["error"]))
-        *tables, key = [part for part in error["loc"] if isinstance(part, str)]
-        model: Any = cls
-        for table in tables:
-            model = model.model_fields[table].annotation
-        prefix = "".join(f"{table}." for table in tables)
-        if error["type"] == "extra_forbidden":
-            if place := cls._home_of(key, is_in_table=bool(tables)):
-                return HandzooError(f"{key} belongs {place}.")
-            return unknown(f"[{'.'.join(tables)}] key" if tables else "key", key, model.model_fields)
-        if error["type"] == "missing":
-            return HandzooError(f"{prefix}{key} is missing.")
-        allowed = _allowed(model.model_json_schema()["properties"][key])
-        return HandzooError(f"{prefix}{key} must be {allowed}, not {error['input']!r}.")
-
-
-def _allowed(schema: Mapping[str, Any]) -> str:
-    if "anyOf" in schema:
-        return _allowed(schema["anyOf"][0])
-    if "enum" in schema:
-        return f"one of {', '.join(map(repr, schema['enum']))}"
-    if "description" in schema:
-        return str(schema["description"])
-    if "items" in schema:
-        return (
-            f"a list of {schema['minItems']} to {schema['maxItems']} items, each {_allowed(schema['items'])}"
-        )
-    kinds = {"integer": "a whole number", "number": "a number", "boolean": "true or false", "string": "text"}
-    limits = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most"}
-    bounds = " and ".join(f"{words} {schema[limit]:,}" for limit, words in limits.items() if limit in schema)
-    return kinds.get(schema.get("type", ""), "a table") + (f" that is {bounds}" if bounds else "")
+Positive = Annotated[float, Field(ge=1e-6, le=1000)]
+Weight = Annotated[float, Field(ge=0, le=1000)]
 
 
 class Shared(Checked):
@@ -101,23 +49,22 @@ class Table(Checked):
     discount: Share = 1.0
     trace_decay: Share = 0.5
     reward_scale: Positive = 1.0
-    temperature: Positive = 0.1
-    final_temperature: Positive = 0.01
+    temperature: Positive = 0.04
+    final_temperature: Positive = 0.008
 
 
 class NeuralTable(Table):
     hidden: list[Annotated[int, Field(ge=1, le=4096)]] = Field([64, 64], min_length=1, max_length=8)
     optimizer: Literal["soap", "adam"] = "soap"
-    learning_rate: float = Field(0.003, gt=0, le=1)
+    learning_rate: float = Field(0.005, gt=0, le=1)
     batch_size: int = Field(2048, ge=2, le=10_000_000)
     epochs: int = Field(1, ge=1, le=1000)
     value_weight: Weight = 0.5
-    averaging: Share = 0.1
+    averaging: Share = 0.15
 
 
 class PPOTable(NeuralTable):
     clip_range: Positive = 0.2
-    normalize_advantage: bool = False
 
 
 class ActionValueTable(Table):
@@ -127,8 +74,8 @@ class ActionValueTable(Table):
 
 
 class MMDTable(ActionValueTable, NeuralTable):
-    proximity: Weight = 0.1
-    sampled_share: Share = 0.0
+    proximity: Weight = 1.0
+    sampled_share: Share = 1.0
 
 
 class TabularTable(ActionValueTable):

@@ -71,7 +71,7 @@ def test_playing_a_run_needs_neither_torch_nor_pickle(copy):
     script = """if True:
         import sys, numpy as np, handzoo
         from handzoo import agents
-        sys.addaudithook(lambda event, details: event == "pickle.find_class" and sys.exit(f"unpickled {details}"))
+        sys.addaudithook(lambda event, details: event == "pickle.find_class" and sys.exit(str(details)))
         print(agents.load(sys.argv[1])(np.ones((1, 20), np.float32), np.ones((1, 9), np.int8)).sum())
         assert "torch" not in sys.modules
     """
