@@ -1,23 +1,26 @@
 """Many games stepped at once."""
 
 import dataclasses
-import warnings
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from handzoo.envs.batch_loops import batch_loops_for
+from handzoo.envs.batch_loops import step_loop, words_in_use
 from handzoo.envs.errors import HandzooError
-from handzoo.envs.flags import one_of, true_or_false, whole_number
+from handzoo.envs.flags import true_or_false, whole_number
 from handzoo.envs.game import Game, States
-from handzoo.envs.illegal import ILLEGAL_POLICIES, ForfeitWarning, describe_illegal
+from handzoo.envs.illegal import Referee, action_numbers
 from handzoo.envs.rng import seed_words
 
 MAX_ENVS = 100_000_000
+# From this size on, a batch is worth the second that it takes to compile, once, for its own flags.
+LARGE_BATCH = 512
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass
 class Step:
     """A batch after one step. A game that has just finished already shows its next start."""
 
@@ -27,12 +30,20 @@ class Step:
     rewards: NDArray[np.float32]  # (envs, seats)
     terminated: NDArray[np.bool_]  # (envs,)
     truncated: NDArray[np.bool_]  # (envs,)
-    final_observation: NDArray[np.float32]  # (finished games, seats, width), in the order of `finished`
+    observe_finals: dataclasses.InitVar[Callable[[], NDArray[np.float32]]]
+
+    def __post_init__(self, observe_finals: Callable[[], NDArray[np.float32]]) -> None:
+        self._observe_finals = observe_finals
 
     @property
     def finished(self) -> NDArray[np.intp]:
         """The indices of the games that ended in this step."""
         return np.flatnonzero(self.terminated | self.truncated)
+
+    @functools.cached_property
+    def final_observation(self) -> NDArray[np.float32]:
+        """(finished games, seats, width), in the order of `finished`. Worked out when first read."""
+        return self._observe_finals()
 
 
 def starting_rules(game: Game, random_start: bool) -> Any:
@@ -58,51 +69,46 @@ class BatchEnv:
     ) -> None:
         self.game = game
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        self._illegal = one_of("illegal", illegal, ILLEGAL_POLICIES)
+        self._referee = Referee(game, illegal)
         self._rules = starting_rules(game, random_start)
         self._states = np.zeros(self.num_envs, game.state_dtype)
         self._states["rng"] = seed_words(seed, self.num_envs)
         self._all_active = np.ones(self.num_envs, np.bool_)
-        self._has_started = self._has_warned = False
+        self._width, self._num_actions = game.observation_size, game.num_actions
+        self._words = words_in_use(game.state_dtype, game.players)
+        self._has_started = False
 
     def reset(self, seed: int | None = None) -> Step:
         if seed is not None:
             self._states["rng"] = seed_words(seed, self.num_envs)
         self.game.loops.start(self._rules, self._states)
-        self._has_started = True
+        self._take_up_states()
         return self.current()
 
     def step(self, actions: ArrayLike, active: ArrayLike | None = None) -> Step:
         """Play one action in each game, or in each game where `active` is true."""
         self._require_start()
-        loops, moving = self.game.loops, self._checked_active(active)
-        given = np.asarray(actions)
-        if given.shape != (self.num_envs,):
-            raise HandzooError(f"actions must have shape ({self.num_envs},), not {given.shape}.")
-        is_whole = given.dtype.kind in "iu"
-        moves = np.ascontiguousarray(given, np.int64) if is_whole else np.full(self.num_envs, -1)
-        offender = loops.first_illegal(self._rules, self._states, moves, moving)
-        if offender >= 0:
-            self._refuse(offender, given.item(offender))
-        outcome = self._blank_outcome()
-        finished = loops.play(self._rules, self._states, moves, moving, offender < 0, *outcome)
-        return self._step(finished, *outcome)
+        moves, moving = action_numbers(actions, self.num_envs), self._checked_active(active)
+        result = self._advance(moves, moving, may_forfeit=False)
+        while not isinstance(result, Step):
+            self._referee.object_to(np.asarray(actions).item(result), self._present_states(), result)
+            result = self._advance(moves, moving, may_forfeit=True)
+        return result
 
     def current(self) -> Step:
         """The games as they stand, with no rewards."""
-        self._require_start()
-        return self._step(0, *self._blank_outcome())
+        return self.step(np.zeros(self.num_envs, np.int64), ~self._all_active)
 
     def observe(self, seats: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
         """Each game's observation and mask from one seat, or from a seat for each game."""
         self._require_start()
-        return self.game.encode(self._states, seats)
+        return self.game.encode(self._present_states(), seats)
 
     @property
     def state(self) -> States:
         """A copy of every game, future cards included. Assign one game or `num_envs` to go on from there."""
         self._require_start()
-        return self._states.copy()
+        return self._present_states().copy()
 
     @state.setter
     def state(self, states: States) -> None:
@@ -114,40 +120,60 @@ class BatchEnv:
         if not self.game.encode(states)[1].any(axis=1).all():
             raise HandzooError("state holds an impossible game: the seat to move has no legal action.")
         self._states[:] = states
+        self._take_up_states()
+
+    def _take_up_states(self) -> None:
+        """Go on from `_states`, which has just been written."""
         self._has_started = True
 
-    def _blank_outcome(self) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
-        rewards = np.zeros((self.num_envs, self.game.players), np.float32)
-        return rewards, np.zeros(self.num_envs, np.bool_), np.zeros(self.num_envs, np.bool_)
+    def _present_states(self) -> States:
+        return self._states
 
-    def _step(
-        self, finished: int, rewards: NDArray[np.float32], terminated: NDArray[Any], truncated: NDArray[Any]
-    ) -> Step:
-        game, width = self.game, self.game.observation_size
-        finals = np.zeros((finished, game.players, width), np.float32)
-        observations = np.zeros((self.num_envs, width), np.float32)
-        masks = np.zeros((self.num_envs, game.num_actions), np.int8)
-        movers = np.empty(self.num_envs, np.int64)
-        batch_loops_for(*game.modules)(self._rules, self._states, finals, observations, masks, movers)
-        return Step(observations, masks, movers, rewards, terminated, truncated, finals)
+    def _advance(self, moves: NDArray[np.int64], moving: NDArray[np.bool_], may_forfeit: bool) -> Step | int:
+        """The step; or, with nothing changed, the index of an illegal move."""
+        count, is_large = self.num_envs, self.num_envs >= LARGE_BATCH
+        loop = step_loop(*self.game.modules, self._rules if is_large else None)
+        words = self._states.view(np.uint64).reshape(count, -1)
+        outputs, finals = self._blank_outputs(), np.empty((count, self._words), np.uint64)
+        rules = None if is_large else self._rules
+        finished = loop(rules, self._states, words, moves, moving, may_forfeit, *outputs, finals)
+        if finished < 0:
+            return ~finished
+        return Step(*outputs, functools.partial(_observe_every_seat, self.game, finals[:finished].copy()))
+
+    def _blank_outputs(self) -> tuple[Any, Any, Any, Any, Any, Any]:
+        """The arrays of a `Step`, in its order."""
+        count = self.num_envs
+        return (
+            np.empty((count, self._width), np.float32),
+            np.empty((count, self._num_actions), np.int8),
+            np.empty(count, np.int64),
+            np.zeros((count, self.game.players), np.float32),
+            np.empty(count, np.bool_),
+            np.empty(count, np.bool_),
+        )
 
     def _checked_active(self, active: ArrayLike | None) -> NDArray[np.bool_]:
         if active is None:
             return self._all_active
-        moving = np.ascontiguousarray(active)
+        moving = np.array(active)
         if moving.dtype != np.bool_ or moving.shape != (self.num_envs,):
             raise HandzooError(f"active must be {self.num_envs} booleans, one for each game.")
         return moving
 
-    def _refuse(self, index: int, action: object) -> None:
-        if self._illegal == "forfeit" and self._has_warned:
-            return
-        message = f"In game {index}, {describe_illegal(self.game, self._states[index : index + 1], action)}"
-        if self._illegal == "raise":
-            raise HandzooError(message)
-        warnings.warn(ForfeitWarning(message), stacklevel=3)
-        self._has_warned = True
-
     def _require_start(self) -> None:
         if not self._has_started:
             raise HandzooError("Call reset() first.")
+
+
+def _observe_every_seat(game: Game, words: NDArray[np.uint64]) -> NDArray[np.float32]:
+    """The observations of the states whose leading words these are."""
+    count, players = len(words), game.players
+    states = np.empty(count * players, game.state_dtype)
+    states.view(np.uint64).reshape(count, players, game.state_dtype.itemsize // 8)[:, :, : words.shape[1]] = (
+        words[:, None]
+    )
+    observations = np.empty((count * players, game.observation_size), np.float32)
+    masks = np.empty((count * players, game.num_actions), np.int8)
+    game.loops.observe(game.rules, states, np.tile(np.arange(players), count), observations, masks)
+    return observations.reshape(count, players, game.observation_size)

@@ -6,8 +6,9 @@ from handzoo.envs.batch import BatchEnv
 from handzoo.envs.game import Game
 from handzoo.envs.hit_me.aec import HitMeEnv
 from handzoo.envs.hit_me.game import HitMe
+from handzoo.envs.parallel import ParallelTurnEnv
 
-__all__ = ["batch_env", "env", "raw_env"]
+__all__ = ["batch_env", "env", "parallel_env", "raw_env"]
 
 
 def env(
@@ -22,6 +23,13 @@ def raw_env(
 ) -> HitMeEnv:
     """A PettingZoo AEC env in which an illegal move raises."""
     return env(game, render_mode=render_mode, illegal=illegal, **flags)
+
+
+def parallel_env(
+    game: Game | None = None, *, render_mode: str | None = None, illegal: str = "forfeit", **flags: Any
+) -> ParallelTurnEnv:
+    """A PettingZoo parallel env, in which only the action of the seat to move counts."""
+    return ParallelTurnEnv(env(game, render_mode=render_mode, illegal=illegal, **flags))
 
 
 def batch_env(

@@ -41,34 +41,36 @@ def action_numbers(actions: ArrayLike, count: int) -> NDArray[np.int64]:
     given = np.asarray(actions)
     if given.shape != (count,):
         raise HandzooError(f"actions must have shape ({count},), not {given.shape}.")
+    if given.dtype == np.int64 and given.flags.carray:
+        return given
     if given.dtype.kind in "iu":
-        return np.require(given, np.int64, ["C", "W"])
+        return given.astype(np.int64)
     return np.full(count, NOT_AN_ACTION)
 
 
 class Referee:
     """Raises at an illegal move, or else warns at the first one and lets it forfeit."""
 
-    def __init__(self, game: Game, illegal: str) -> None:
-        self._game, self._has_warned = game, False
+    def __init__(self, game: Game, illegal: str, *, is_batched: bool = True) -> None:
+        self._game, self._is_batched, self._has_warned = game, is_batched, False
         self._raises = one_of("illegal", illegal, ILLEGAL_POLICIES) == "raise"
 
     def object_to(self, action: object, states: States, index: int = 0) -> None:
         if self._has_warned:
             return
-        place = f"In game {index}, " if len(states) > 1 else ""
+        place = f"In game {index}, " if self._is_batched else ""
         message = place + describe_illegal(self._game, states[index : index + 1], action)
         if self._raises:
             raise HandzooError(message)
         warnings.warn(ForfeitWarning(message), stacklevel=3)
         self._has_warned = True
 
-    def checked_moves(self, states: States, actions: ArrayLike) -> NDArray[np.int64]:
-        """One move for each game, after objecting to the first illegal one."""
+    def checked_moves(
+        self, states: States, actions: ArrayLike, active: NDArray[np.bool_]
+    ) -> NDArray[np.int64]:
+        """One move for each game, after objecting to the first illegal one in an active game."""
         moves = action_numbers(actions, len(states))
-        offender = self._game.loops.first_illegal(
-            self._game.rules, states, moves, np.ones(len(moves), np.bool_)
-        )
+        offender = self._game.loops.first_illegal(self._game.rules, states, moves, active)
         if offender >= 0:
             self.object_to(np.asarray(actions).item(offender), states, offender)
         return moves

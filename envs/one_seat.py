@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from handzoo.envs import rendering
 from handzoo.envs.batch import MAX_ENVS, starting_rules
 from handzoo.envs.errors import HandzooError
 from handzoo.envs.flags import whole_number
@@ -34,7 +35,7 @@ class Outcome:
 
 
 class OneSeatBatch:
-    """The core of the Gymnasium and Stable-Baselines3 envs.
+    """The core of the Stable-Baselines3 and Gymnasium vector envs.
 
     An episode runs from the learner's first turn until the game ends or the learner is out of it. A game
     that ends before that first turn holds no decision to learn from, so another is started in its place.
@@ -55,7 +56,7 @@ class OneSeatBatch:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self.decisions = 0  # By all seats.
         self.states = np.zeros(self.num_envs, game.state_dtype)
-        self._fixed_seat = _checked_seat(seat, game)
+        self._seats = seats_to_draw(seat, game)
         self._rules = starting_rules(game, random_start)
         self._referee = Referee(game, illegal)
         self._learners = np.zeros(self.num_envs, LEARNER)
@@ -101,22 +102,28 @@ class OneSeatBatch:
             one_seat_loops_for(*self.game.modules).start(self._rules, self.states, games)
             self._seat_learners(games)
             self._reply(games)
-            games = games[self._is_over()[games]]
-        raise HandzooError(
-            f"{MAX_FALSE_STARTS:,} games of {self.game} in a row ended before the learner's first turn. "
-            "Choose an earlier seat or another opponent."
-        )
+            games = games[self.is_over()[games]]
+        raise never_moves(self.game)
 
     def step(self, actions: ArrayLike) -> Outcome:
+        """Play each learner's action and the replies. A game that is already over is left alone."""
         self.require_start()
-        if self._is_over().any():
-            raise HandzooError("The episode is over: call reset() first.")
-        self._play(self._all, self._referee.checked_moves(self.states, actions))
-        self._reply(self._all)
-        learners = self._learners
+        is_live = ~self.is_over()
+        games, learners = np.flatnonzero(is_live), self._learners
+        self._play(games, self._referee.checked_moves(self.states, actions, is_live)[games])
+        self._reply(games)
         rewards, learners["unpaid"] = learners["unpaid"].astype(np.float32), 0
-        terminated, truncated = learners["terminated"].copy(), learners["truncated"].copy()
+        terminated, truncated = learners["terminated"] & is_live, learners["truncated"] & is_live
         return Outcome(rewards, terminated, truncated, np.flatnonzero(terminated | truncated))
+
+    def is_over(self) -> NDArray[np.bool_]:
+        return np.asarray(self._learners["terminated"] | self._learners["truncated"])
+
+    def render(self, mode: str | None) -> list[Any]:
+        """Each game as its learner sees it."""
+        self.require_start()
+        tables = zip(self.states, self.seats.tolist(), strict=True)
+        return [rendering.render(mode, self.game, state, seat) for state, seat in tables]
 
     def observe(self, games: Indices | None = None) -> tuple[Observations, Masks]:
         """The learner's view of these games, or of all."""
@@ -156,10 +163,7 @@ class OneSeatBatch:
 
     def _seat_learners(self, games: Indices) -> None:
         learners = np.zeros(len(games), LEARNER)
-        is_drawn = self._fixed_seat is None
-        learners["seat"] = (
-            self._rng.integers(self.game.players, size=len(games)) if is_drawn else self._fixed_seat
-        )
+        learners["seat"] = self._rng.integers(self._seats.start, self._seats.stop, len(games))
         self._learners[games] = learners
         self._actor.begin(games)
 
@@ -167,14 +171,11 @@ class OneSeatBatch:
         """Let the opponent move in these games until each is over or waits for the learner."""
         while True:
             movers = self.states["to_move"][games].astype(np.int64)
-            waiting = (movers != self._learners["seat"][games]) & ~self._is_over()[games]
+            waiting = (movers != self._learners["seat"][games]) & ~self.is_over()[games]
             games, movers = games[waiting], movers[waiting]
             if not len(games):
                 return
             self._play(games, self._actor.act(*self._observe(games, movers), games, movers))
-
-    def _is_over(self) -> NDArray[np.bool_]:
-        return np.asarray(self._learners["terminated"] | self._learners["truncated"])
 
     def _play(self, games: Indices, actions: NDArray[np.int64]) -> None:
         loops, paid = one_seat_loops_for(*self.game.modules), np.zeros(self.game.players)
@@ -182,16 +183,24 @@ class OneSeatBatch:
         self.decisions += len(games)
 
     def _observe(self, games: Indices, seats: NDArray[np.int64]) -> tuple[Observations, Masks]:
-        observations = np.zeros((len(games), self.game.observation_size), np.float32)
+        observations = np.empty((len(games), self.game.observation_size), np.float32)
         masks = np.zeros((len(games), self.game.num_actions), np.int8)
         loops = one_seat_loops_for(*self.game.modules)
         loops.observe(self._rules, self.states, games, seats, observations, masks)
         return observations, masks
 
 
-def _checked_seat(seat: object, game: Game) -> int | None:
-    if isinstance(seat, str):
-        if seat == "random":
-            return None
+def seats_to_draw(seat: object, game: Game) -> range:
+    if not isinstance(seat, str):
+        first = whole_number("seat", seat, 0, game.players - 1)
+        return range(first, first + 1)
+    if seat != "random":
         raise HandzooError(f"seat must be 'random' or a number from 0 to {game.players - 1}, not {seat!r}.")
-    return whole_number("seat", seat, 0, game.players - 1)
+    return range(game.players)
+
+
+def never_moves(game: Game) -> HandzooError:
+    return HandzooError(
+        f"{MAX_FALSE_STARTS:,} games of {game} in a row ended before the learner's first turn. "
+        "Choose an earlier seat or another opponent."
+    )

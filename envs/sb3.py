@@ -7,6 +7,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.envs import rendering
+from handzoo.envs.aec import warn_of_unknown_options
 from handzoo.envs.errors import HandzooError, require
 from handzoo.envs.game import Game
 from handzoo.envs.one_seat import OneSeatBatch, Seat
@@ -33,12 +35,14 @@ class OneSeatVecEnv(VecEnv):
         seed: int | None = None,
         illegal: str = "raise",
         random_start: bool = False,
+        render_mode: str | None = None,
     ) -> None:
-        self.game, self.render_mode = game, None
+        self.game, self.render_mode = game, rendering.checked_mode(render_mode, ("rgb_array",))
         self._batch = OneSeatBatch(
             game, num_envs, opponent, seat=seat, seed=seed, illegal=illegal, random_start=random_start
         )
         super().__init__(self._batch.num_envs, game.observation_space["observation"], game.action_space)
+        self.metadata |= rendering.render_metadata(("rgb_array",))
 
     @property
     def opponent(self) -> Policy:
@@ -60,8 +64,8 @@ class OneSeatVecEnv(VecEnv):
         return self._batch.decisions
 
     def reset(self) -> Observations:
-        if any(self._options):
-            raise HandzooError("This env takes no reset options.")
+        warn_of_unknown_options({name for options in self._options for name in options}, ())
+        self._reset_options()
         self._batch.reset(self._seeds[0])
         self._reset_seeds()
         return self._observe()
@@ -95,6 +99,9 @@ class OneSeatVecEnv(VecEnv):
         self._batch.restore(snapshot)
         self._reset_seeds()
         return self._observe()
+
+    def get_images(self) -> list[Any]:
+        return self._batch.render(self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

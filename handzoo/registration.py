@@ -14,7 +14,7 @@ def register() -> None:
             gymnasium_id,
             entry_point="handzoo.faces:gymnasium_env",
             vector_entry_point="handzoo.faces:gymnasium_vector_env",
-            kwargs={"game": game},
+            kwargs={"game_id": game},
         )
         pettingzoo_id = f"handzoo/{game.replace('_v', '-v')}"
         pettingzoo.register("aec", pettingzoo_id, entry_point=f"handzoo.envs.{game}:env")

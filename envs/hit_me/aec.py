@@ -23,18 +23,15 @@ class HitMeEnv(TurnEnv):
         """Each seat's cards, the hidden one first. For tests and tools, never for a player."""
         return self.game.cards(self.game_state[0])
 
+    def fresh_info(self) -> dict[str, Any]:
+        shown = self._states["seats"]["shown"]
+        return {"last_round": shown[0, : self.game.players, : 2 + self.game.max_hits].copy()}
+
     def _set_up(self, states: States, options: dict[str, Any]) -> None:
         self._stacks = _checked_stacks(self.game, options["deck"]) if "deck" in options else []
         super()._set_up(states, options)
         self._rounds_left = self.game.rounds
         self._redeal(states)
-
-    def _info(self) -> dict[str, Any]:
-        return {
-            "last_round": self._states["seats"]["shown"][
-                0, : self.game.players, : 2 + self.game.max_hits
-            ].copy()
-        }
 
     def _play(self, action: int) -> int:
         if action == logic.HIT and self._stack:
@@ -43,7 +40,7 @@ class HitMeEnv(TurnEnv):
         rounds_left = self._states["rounds_left"].item()
         if rounds_left != self._rounds_left:
             self._rounds_left = rounds_left
-            self.infos = {agent: self._info() for agent in self.agents}
+            self.infos = self.fresh_infos()
             self._redeal(self._states)
         return outcome
 
