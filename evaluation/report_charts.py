@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from handzoo.envs.errors import require
+from handzoo.envs.game import Game
 from handzoo.evaluation.report_statistics import estimate_curve
 from handzoo.evaluation.report_table import printable
 from handzoo.evaluation.scorecard import Scores
@@ -27,6 +28,11 @@ STYLE = {
     "axes.edgecolor": "#888888",
     "axes.grid": True,
     "axes.axisbelow": True,
+    "legend.loc": "lower left",
+    "legend.frameon": False,
+    "legend.borderpad": 0,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.4,
     "grid.color": "#eeeeee",
 }
 
@@ -39,7 +45,7 @@ def colour(group: int) -> str:
     return "#" + bytes(int(255 * part) for part in colorsys.hsv_to_rgb(group * 0.618 % 1, 0.75, 0.55)).hex()
 
 
-def chart(metric: str, curves: Mapping[int, Curves], baselines: Mapping[str, Scores]) -> bytes:
+def chart(game: Game, metric: str, curves: Mapping[int, Curves], baselines: Mapping[str, Scores]) -> bytes:
     """`curves` holds each seed's curve, by the number of its group."""
     ticker = require("matplotlib.ticker", "train")
     with require("matplotlib.style", "train").context(["default", STYLE]):
@@ -52,7 +58,7 @@ def chart(metric: str, curves: Mapping[int, Curves], baselines: Mapping[str, Sco
             decisions, (iqm, low, high) = estimate_curve(seeds)
             axes.fill_between(decisions, low, high, color=colour(group), alpha=0.2, linewidth=0)
             axes.plot(decisions, iqm, color=colour(group), marker="." if len(iqm) < 4 else "", zorder=3)
-        _draw_levels(axes, metric, baselines)
+        _draw_levels(axes, game, metric, baselines)
         axes.set_xlabel("decisions by all seats")
         axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
         svg = io.BytesIO()
@@ -60,10 +66,12 @@ def chart(metric: str, curves: Mapping[int, Curves], baselines: Mapping[str, Sco
     return svg.getvalue()
 
 
-def _draw_levels(axes: Any, metric: str, baselines: Mapping[str, Scores]) -> None:
+def _draw_levels(axes: Any, game: Game, metric: str, baselines: Mapping[str, Scores]) -> None:
     levels = []
     if metric in OPTIMA:
         levels.append(axes.axhline(OPTIMA[metric], color="#111111", linewidth=1, label="optimum"))
+    elif metric == "vs_reference" and game.players > 1:  # Over all seats, the reference ties with itself.
+        levels.append(axes.axhline(0, color="#111111", linewidth=1, label="reference"))
     for (name, scores), dashes in zip(baselines.items(), itertools.cycle((":", "--", "-."))):
         known = scores.figures.get(metric)
         if known is not None and (level := known.low if known.value is None else known.value) is not None:
@@ -73,6 +81,4 @@ def _draw_levels(axes: Any, metric: str, baselines: Mapping[str, Scores]) -> Non
         axes.autoscale(axis="y")
         axes.set_ylim(bottom=min(axes.dataLim.ymin, -0.3 * LINEAR_BELOW[metric]))
     if levels:
-        axes.legend(
-            handles=levels, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderpad=0
-        )
+        axes.legend(handles=levels, bbox_to_anchor=(-0.1, 1), ncols=3)

@@ -153,7 +153,7 @@ def _charts(game: Game, groups: Sequence[Group]) -> Iterator[Element]:
     for (metric, method), by_group in curves.items():
         if metric not in _without_repeats(game, (name for name, how in curves if how == method)):
             continue
-        svg = base64.b64encode(chart(metric, by_group, baselines(groups))).decode()
+        svg = base64.b64encode(chart(game, metric, by_group, baselines(groups))).decode()
         notes = [METHODS.get(method, method)]
         notes += ["higher is better" if OPTIMA[metric] else "lower is better"] if metric in OPTIMA else []
         notes += [f"logarithmic above {LINEAR_BELOW[metric]}"] if metric in LINEAR_BELOW else []
