@@ -22,7 +22,7 @@ def score(policy: Policy, game: HitMe, *, seed: int, effort: float, exploiter: P
         PRECISION / math.sqrt(effort),
     )
     notes = [
-        f"The bounds hold together at 95% confidence, from {bounds.samples:,} samples. More effort narrows them."
+        f"The bounds hold together at 95% confidence, from {bounds.samples:,} samples. Effort narrows them."
     ]
     blunders: tuple[str, ...] = ()
     if reference.covers(game):

@@ -37,7 +37,7 @@ class Bounds:
 def bound_exploitability(
     game: HitMe, policy: Policy, *, effort: float = 1.0, seed: int = 0, start: Network | None = None
 ) -> Bounds:
-    """Fit a model of the best response, from `start` or the shipped one, and then certify on fresh samples."""
+    """Fit a model of the best response, from `start` or the shipped one, then certify on fresh samples."""
     mixture, nodes = as_mixture(policy), NODES_AT_EFFORT_ONE * effort
     fitting, pilot, certifying = np.random.default_rng(seed).spawn(3)
     model = fit(game, mixture, start or shipped.model(), int(FITTED_SHARE * nodes), fitting)
@@ -51,7 +51,7 @@ def bound_exploitability(
 
 
 def quick_exploit(game: HitMe, policy: Policy, seed: int) -> float:
-    """What the unfitted model's exploiter gains on a few subgames: a rough, low figure for learning curves."""
+    """What the unfitted model's exploiter gains on a few subgames: a rough, low figure for curves."""
     walker = Walker(shipped.model(), looked_at=1.0, followed=1.0, rng=np.random.default_rng(seed))
     mixture = as_mixture(policy)
     returns = _sample(game, mixture, walker, CURVE_SAMPLES) + _modelled_returns(game, mixture, walker)

@@ -1,4 +1,4 @@
-"""The files that ship in the package: the reference, its certificate, and the model that fitting starts from."""
+"""What ships in the package: the reference, its certificate, and the model that fitting starts from."""
 
 import functools
 import json

@@ -150,7 +150,7 @@ def write_views(rules: Rules, nodes: Nodes, viewers: NDArray[np.int8], reach: Fl
 def write_child_views(
     rules: Rules, nodes: Nodes, viewers: NDArray[np.int8], reach_after: Floats, views: Views
 ) -> None:
-    """The views of every child, weighted by its card's chance. `reach_after` is (nodes, hold or hit, kinds)."""
+    """Every child's view, weighted by its card's chance. `reach_after` is (nodes, hold or hit, kinds)."""
     work, scratch, children = np.zeros((2, LANES), np.float32), nodes[:1].copy(), 1 + 2 * rules.max_rank
     for index in range(len(nodes)):
         for child in range(children):

@@ -18,9 +18,6 @@ from handzoo.solvers.network import Network
 
 Chances = NDArray[np.float64]
 
-# An action that the policy takes less often than this is walked only now and then.
-ALWAYS_WALKED = 0.25
-
 
 class Estimates(NamedTuple):
     """Worths, each (nodes, kinds)."""
@@ -36,6 +33,7 @@ class Walker:
     looked_at: float  # Cards at each draw, on average.
     followed: float
     rng: np.random.Generator
+    always_walked: float = 0.25  # An action that the policy takes less often is walked only now and then.
     nodes_expanded: int = 0
 
     def estimate(self, frontier: Frontier, is_followed: NDArray[np.bool_]) -> Estimates:
@@ -43,12 +41,12 @@ class Walker:
         self.nodes_expanded += len(frontier.nodes)
         worths = branches.action_worths()
         modelled = frontier.back_up(worths, worths)
-        look = _walk_chances(branches, self.looked_at) * is_followed[:, None]
+        look = self._chances(branches, self.looked_at) * is_followed[:, None]
         looked = self._pick(look)
         if not looked.any():
             return Estimates(modelled, modelled, modelled)
         follow = np.zeros_like(look)
-        follow[looked] = np.minimum(_walk_chances(branches, self.followed)[looked] / look[looked], 1)
+        follow[looked] = np.minimum(self._chances(branches, self.followed)[looked] / look[looked], 1)
         parents, children = np.nonzero(looked)
         below = self.estimate(branches.follow(parents, children), self._pick(follow)[looked])
 
@@ -73,11 +71,12 @@ class Walker:
         edges = np.cumsum(chances, axis=1) + self.rng.random((len(chances), 1))
         return np.asarray((np.floor(edges) > np.floor(edges - chances)) | (chances >= 1))
 
-
-def _walk_chances(branches: Branches, cards: float) -> Chances:
-    """For each child; positive wherever the model's value is not known to be exact."""
-    weights = branches.weights.astype(np.float64)
-    hold, hit = weights[:, :1], weights[:, 1:].sum(axis=1, keepdims=True)
-    enough = np.maximum(ALWAYS_WALKED * (hold + hit), 1e-300)
-    chances = np.hstack([hold / np.maximum(hold, enough), cards * weights[:, 1:] / np.maximum(hit, enough)])
-    return np.where(branches.is_over, 0, np.minimum(chances, 1))
+    def _chances(self, branches: Branches, cards: float) -> Chances:
+        """For each child; positive wherever the model's value is not known to be exact."""
+        weights = branches.weights.astype(np.float64)
+        hold, hit = weights[:, :1], weights[:, 1:].sum(axis=1, keepdims=True)
+        enough = np.maximum(self.always_walked * (hold + hit), 1e-300)
+        chances = np.hstack(
+            [hold / np.maximum(hold, enough), cards * weights[:, 1:] / np.maximum(hit, enough)]
+        )
+        return np.where(branches.is_over, 0, np.minimum(chances, 1))

@@ -51,7 +51,7 @@ class Learner:
         self.policy_optimisers, self.critic_optimisers = _optimisers(self.policy), _optimisers(self.critic)
 
     def step(self) -> dict[str, Tensor]:
-        """One update. Returns the critic's error and the policy's regret for each decision, by that critic."""
+        """One update. Returns the critic's error and the policy's regret for each decision."""
         settings, rounds = self.settings, self.settings.rounds
         self_play_steps = round(settings.steps * (1 - settings.exploiter_share))
         is_frozen = self.steps_done >= self_play_steps
