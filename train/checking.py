@@ -8,7 +8,9 @@ import pydantic
 from handzoo.envs.errors import HandzooError, unknown
 
 
-class Checked(pydantic.BaseModel, strict=True, frozen=True, extra="forbid", allow_inf_nan=False):
+class Checked(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
+
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
         """These values as a model, or a HandzooError that names the first bad one."""

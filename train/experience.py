@@ -29,7 +29,8 @@ class Decisions(NamedTuple):
     returns: Floats  # For a decision that is still waiting, its rewards so far.
 
     def take(self, rows: Indices) -> Self:
-        return type(self)(*(column.take(rows, axis=0) for column in self))
+        columns: list[Any] = [column.take(rows, axis=0) for column in self]
+        return type(self)(*columns)
 
 
 class Turn(NamedTuple):

@@ -89,7 +89,7 @@ class MirrorDescent(Learner):
         masks = self._tensor(batch.masks)
         logs, values = self._weights.model(self._tensor(batch.observations), masks)
         surprise = self._tensor(batch.returns) - values.gather(0, actions)
-        value_loss = settings.value_weight * surprise.square().mean()
+        value_loss: torch.Tensor = settings.value_weight * surprise.square().mean()
         if self._has_closed_form:
             return value_loss
         stiffness = temperature + settings.proximity
@@ -99,7 +99,7 @@ class MirrorDescent(Learner):
             target = aims.masked_fill(masks.T == 0, neural.ILLEGAL_LOGIT).softmax(0)
             # What the critic did not foresee, as a policy gradient: noisy, but it removes the critic's bias.
             pulls = (stiffness * target).scatter_add(0, actions, settings.sampled_share * surprise)
-        return value_loss - (pulls * logs).sum(0).mean()
+        return torch.sub(value_loss, (pulls * logs).sum(0).mean())
 
     def _tensor(self, array: np.ndarray[Any, Any]) -> torch.Tensor:
         return torch.as_tensor(array, device=self._settings.device)

@@ -41,7 +41,7 @@ class ActorCritic(nn.Module):
         weights = torch.cat([self.actor.weight, self.critic.weight])
         biases = torch.cat([self.actor.bias, self.critic.bias])
         outputs = torch.addmm(biases[:, None], weights, features.T)
-        logits, values = outputs.split([self.actor.out_features, self.critic.out_features])
+        logits, values = outputs.tensor_split([self.actor.out_features])
         return logits.masked_fill(masks.T == 0, ILLEGAL_LOGIT).log_softmax(0), values
 
     @torch.no_grad()

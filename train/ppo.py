@@ -48,10 +48,11 @@ class SelfPlayPPO(Learner):
             illegal="raise",
             random_start=settings.random_start,
         )
+        self._wrapped = TrainingEnv(self._env, settings.reward_scale)
         network = neural.ActorCritic(game, settings.hidden, 1, rng)
         self.model = QuietPPO(
             SharedTrunkPolicy,
-            TrainingEnv(self._env, settings.reward_scale),
+            self._wrapped,
             n_steps=settings.steps,
             batch_size=settings.batch_size,
             n_epochs=settings.epochs,
@@ -74,7 +75,7 @@ class SelfPlayPPO(Learner):
     def play(self, schedule: Schedule, rng: np.random.Generator) -> None:
         model = self.model
         set_random_seed(int(rng.integers(2**32)))
-        model.collect_rollouts(model.env, self._callback, model.rollout_buffer, model.n_steps)
+        model.collect_rollouts(self._wrapped, self._callback, model.rollout_buffer, model.n_steps)
 
     def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
         self.model.lr_schedule = lambda _: neural.learning_rate(self._settings, schedule)

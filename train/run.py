@@ -201,11 +201,11 @@ def _plotted(figures: Mapping[str, Figure]) -> Iterator[tuple[str, float, str]]:
             yield metric, figure.low, "lower_bound"
 
 
-def _checked(metric: str, value: SupportsFloat) -> tuple[str, float]:
+def _checked(metric: str, value: Any) -> tuple[str, float]:
     # Starting with a letter also keeps a spreadsheet from reading the name as a formula.
     if not re.fullmatch(r"[^\W\d_][\w/.-]*", metric):
         raise HandzooError(f"A score's name is a letter, then letters, digits or _ / . -, not {metric!r}.")
-    if not (isinstance(value, SupportsFloat) and np.ndim(value) == 0 and math.isfinite(value)):  # type: ignore[call-overload]
+    if not (np.ndim(value) == 0 and isinstance(value, SupportsFloat) and math.isfinite(value)):
         raise HandzooError(f"The score {metric} must be a finite number, not {value!r}.")
     return metric, float(value)
 

@@ -33,19 +33,21 @@ class Shared(Checked):
 
     budget: Budget
     opponent: str = SELF
-    pool_size: int = Field(8, ge=1, le=1000)
+    pool_size: int = Field(default=8, ge=1, le=1000)
     random_start: bool = False
-    points: int = Field(20, ge=1, le=10_000)
-    device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="'cpu', 'cuda' or 'cuda:N'")
-    threads: int = Field(1, ge=1, le=1024)
+    points: int = Field(default=20, ge=1, le=10_000)
+    device: str = Field(
+        default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="'cpu', 'cuda' or 'cuda:N'"
+    )
+    threads: int = Field(default=1, ge=1, le=1024)
 
 
 class Table(Checked):
     """What every learner's table may hold."""
 
     stop_at: Budget | None = None
-    num_envs: int = Field(2048, ge=1, le=1_000_000)
-    steps: int = Field(4, ge=1, le=100_000)
+    num_envs: int = Field(default=2048, ge=1, le=1_000_000)
+    steps: int = Field(default=4, ge=1, le=100_000)
     discount: Share = 1.0
     trace_decay: Share = 0.5
     reward_scale: Positive = 1.0
@@ -54,11 +56,11 @@ class Table(Checked):
 
 
 class NeuralTable(Table):
-    hidden: list[Annotated[int, Field(ge=1, le=4096)]] = Field([64, 64], min_length=1, max_length=8)
+    hidden: list[Annotated[int, Field(ge=1, le=4096)]] = Field(default=[64, 64], min_length=1, max_length=8)
     optimizer: Literal["soap", "adam"] = "soap"
-    learning_rate: float = Field(0.005, gt=0, le=1)
-    batch_size: int = Field(2048, ge=2, le=10_000_000)
-    epochs: int = Field(1, ge=1, le=1000)
+    learning_rate: float = Field(default=0.005, gt=0, le=1)
+    batch_size: int = Field(default=2048, ge=2, le=10_000_000)
+    epochs: int = Field(default=1, ge=1, le=1000)
     value_weight: Weight = 0.5
     averaging: Share = 0.15
 
@@ -70,7 +72,7 @@ class PPOTable(NeuralTable):
 class ActionValueTable(Table):
     exploration: Share = 0.0
     negamax: bool = False
-    episode_moves: int | None = Field(None, ge=1, le=10**9)
+    episode_moves: int | None = Field(default=None, ge=1, le=10**9)
 
 
 class MMDTable(ActionValueTable, NeuralTable):

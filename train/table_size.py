@@ -5,7 +5,7 @@ import math
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.envs.game import Game
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.solvers.hit_me.size import information_sets, most_standings
+from handzoo.solvers.hit_me.counting import information_sets, most_standings
 
 
 def table_rows(game: Game) -> int:

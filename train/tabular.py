@@ -63,7 +63,7 @@ class Tabular(Learner):
         return self.latest()
 
     def snapshot(self) -> Tensors:
-        table = {"keys": self._keys, "values": self._values, "visits": self._visits}
+        table: Tensors = {"keys": self._keys, "values": self._values, "visits": self._visits}
         return table | joined(experience=self._experience.snapshot())
 
     def restore(self, tensors: Tensors) -> None:
