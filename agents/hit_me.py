@@ -9,9 +9,9 @@ from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.policy import Masks, Observations, Policy, Probabilities
 from handzoo.solvers.hit_me.odds import better_to_hit
 from handzoo.solvers.hit_me.reading import checked_rows, hit_or_hold, places_in
-from handzoo.solvers.hit_me.solve import solved_policy
+from handzoo.solvers.hit_me.solve import reference_ids, solved_policy
 
-__all__ = ["AGENTS", "Lookahead", "Threshold"]
+__all__ = ["AGENTS", "Lookahead", "Threshold", "reference_ids"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Threshold:
 
 @dataclasses.dataclass(frozen=True)
 class Lookahead:
-    """Hits when one more of the unseen cards would improve its odds."""
+    """Hits when the unseen cards, and the hits that it would have left, improve its odds."""
 
     game: HitMe
 

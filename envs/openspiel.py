@@ -117,7 +117,7 @@ def to_openspiel(policy: Policy, spiel_game: Any) -> Any:
 
 def from_openspiel(policy: Any, spiel_game: Any) -> Policy:
     """An OpenSpiel policy as one of ours. It is shown states that hold only what the observation does."""
-    return _Theirs(policy, spiel_game)
+    return OpenSpielPolicy(policy, spiel_game)
 
 
 class _Ours(spiel_policy.Policy):  # type: ignore[misc]
@@ -147,7 +147,7 @@ class _Ours(spiel_policy.Policy):  # type: ignore[misc]
 
 
 @dataclasses.dataclass(frozen=True)
-class _Theirs:
+class OpenSpielPolicy:
     policy: Any
     spiel_game: Any
 

@@ -68,9 +68,11 @@ def first_decisions(policy: Policy, game: HitMe) -> Chances:
 
 
 def find_bluffs(game: HitMe, chances: Chances) -> NDArray[np.bool_]:
-    """Holds on a total well farther from zero than one that is mostly hit with the same cards showing."""
+    """Holds on a total well farther from zero than one that is mostly hit with the same up card."""
     distance = np.abs(np.add.outer(_cards(game), _cards(game)))[:, :, None]
     nearest_hit = np.where(chances > 0.5, distance, np.inf).min(axis=1, keepdims=True)
+    # Against some up cards it holds on everything, and then its usual limit is the measure.
+    nearest_hit = np.minimum(nearest_hit, np.median(nearest_hit, axis=2, keepdims=True))
     return np.asarray((chances < SURE) & (distance >= nearest_hit + BLUFF_MARGIN) & (game.players > 1))
 
 
@@ -115,7 +117,7 @@ def _draw_panel(axes: Any, game: HitMe, up: int, chances: Chances, bluffs: NDArr
         axes.add_patch(
             Rectangle((column + 0.06, row + 0.06), 0.88, 0.88, fill=False, color=BLUFF, linewidth=1.3)
         )
-    axes.set_title(f"up card {up:+}", fontsize=11, color=RED if up < 0 else INK, weight="bold")
+    axes.set_title(f"up card {up:+}", fontsize=11, color=RED if up < 0 else INK, weight="bold", loc="right")
     rows = [f"{card:+}  ({f'{card + up:+}' if card + up else 0})" for card in cards]
     axes.set_yticks(np.arange(len(cards)) + 0.5, rows, fontsize=7)
     axes.set_xticks(
@@ -139,7 +141,7 @@ def _draw_key(figure: Any, has_bluffs: bool) -> None:
         Patch(color="#8c9096", label="no such deal"),
     ]
     if has_bluffs:
-        words = "bluff: may hold, though it hits a far better hand that looks the same"
+        words = "bluff: may hold, though it hits far better hands with this up card"
         key.append(Patch(fill=False, color=BLUFF, linewidth=1.5, label=words))
     columns = len(key) if figure.get_figwidth() > 14 else 3
     figure.legend(handles=key, loc="outside lower center", ncols=columns, frameon=False, fontsize=10)

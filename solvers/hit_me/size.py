@@ -23,7 +23,7 @@ __all__ = ["can_solve", "can_walk", "in_figures", "information_sets", "require_s
 # Set so that a solve or a score takes minutes at most on two cores, and about 2 GiB.
 MAX_SETS = 400_000_000
 MAX_STANDINGS = 20_000
-MAX_SUBGAME_CELLS = 12_000_000
+MAX_SUBGAME_CELLS = 20_000_000
 MAX_PAYOFF_CELLS = 40_000_000
 MAX_WALK_WORK, MAX_SOLVE_WORK = 2_000_000_000, 1_000_000_000
 MAX_STORED_BYTES = 600_000_000
@@ -81,24 +81,18 @@ def in_figures(count: int) -> str:
 
 
 def nearest(game: HitMe, fits: Callable[[HitMe], bool]) -> HitMe:
-    """The game that fits with the fewest flags lowered, and by the least. Seats are the last to go."""
+    """The game that fits with its flags lowered least, in proportion. Seats are the last to go."""
     given = (game.players, game.rounds, game.max_rank, game.max_hits)
-    fewer_rounds = {game.rounds, *(count for count in (1, 2, 3, 4, 5, 10, 20, 50) if count < game.rounds)}
     options = itertools.product(
         range(1, min(game.players, MAX_SEATS) + 1),
-        fewer_rounds,
+        {min(game.rounds, count) for count in (1, 2, 3, 5, 10, 20, 100)},
         range(1, game.max_rank + 1),
         range(1, game.max_hits + 1),
     )
 
     def distance(option: tuple[int, ...]) -> tuple[float, ...]:
-        shares = [new / old for new, old in zip(option, given, strict=True)]
-        return (
-            -shares[0],
-            option[1] == 1 < game.rounds,
-            sum(share < 1 for share in shares),
-            -math.prod(shares),
-        )
+        seats, rounds, *cards = (math.log(old / new) for new, old in zip(option, given, strict=True))
+        return seats, option[1] == 1 < game.rounds, math.hypot(rounds / 4, *cards)
 
     return next(filter(fits, (_lowered(game, *option) for option in sorted(options, key=distance))))
 

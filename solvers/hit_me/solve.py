@@ -1,7 +1,6 @@
 """Solving Hit Me, or fetching the solution from the cache."""
 
 import dataclasses
-import importlib.util
 from typing import Any, Protocol
 
 from handzoo.envs.hit_me.game import HitMe
@@ -10,9 +9,10 @@ from handzoo.envs.seats import seat_name
 from handzoo.solvers.cache import Entry, cached
 from handzoo.solvers.hit_me import counting, size
 
-__all__ = ["Solution", "optimum", "solve", "solved_policy"]
+__all__ = ["Solution", "optimum", "reference_ids", "solve", "solved_policy"]
 
 FORMAT = 1
+OPTIMUM_ID, CFR_ID = "optimum-1", "cfr-1"
 # A small game is solved more closely, since that costs next to nothing.
 SMALL_WORK, SMALL_TARGET, TARGET = 5_000_000, 1e-6, 2e-5
 
@@ -54,12 +54,13 @@ class Solution:
 
     @property
     def id(self) -> str:
-        return "optimum-1" if self.game.players == 1 else "cfr-1"
+        return OPTIMUM_ID if self.game.players == 1 else CFR_ID
 
     def to_dict(self) -> dict[str, Any]:
         figures: dict[str, Any] = {
             "game": self.game.id,
             "flags": self.game.flags,
+            "reference": "exact",
             "reference_id": self.id,
             "value": self.value,
             "values": list(self.values),
@@ -113,13 +114,22 @@ def solved_policy(game: HitMe) -> Policy:
     return solve_exactly(game).policy
 
 
+def reference_ids(game: HitMe) -> list[str]:
+    """The ids that scorecards of this game have given to solved play."""
+    if _is_published(game):
+        from handzoo.solvers.hit_me_large import shipped
+
+        return [shipped.REFERENCE_ID]
+    return [OPTIMUM_ID if game.players == 1 else CFR_ID] if size.can_solve(game) else []
+
+
 def optimum(game: HitMe) -> float:
     """The best expected return of one player."""
     return solve_exactly(game).value
 
 
 def _is_published(game: HitMe) -> bool:
-    if size.can_solve(game) or not importlib.util.find_spec("handzoo.solvers.hit_me_large.reference"):
+    if size.can_solve(game):
         return False
     from handzoo.solvers.hit_me_large import reference
 

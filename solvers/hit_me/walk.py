@@ -11,7 +11,7 @@ from handzoo.envs.policy import Mixture, Policy, as_mixture, ask
 from handzoo.solvers.hit_me import counting, size, standings, views
 from handzoo.solvers.hit_me.lanes import lane_count, width_for
 from handzoo.solvers.hit_me.passes import Scratch, new_scratch, own_reach, seat_values
-from handzoo.solvers.hit_me.showdown import make_stakes
+from handzoo.solvers.hit_me.showdown import Stakes, make_stakes
 from handzoo.solvers.hit_me.tree import Array, Forest, all_openings, grow
 from handzoo.solvers.progress import progress
 
@@ -30,17 +30,17 @@ class Matchup(NamedTuple):
 
 
 class Sight(NamedTuple):
-    """A part of the first round, as the walk passes it. Arrays are by node and lane."""
+    """A part of a round, as the walk passes it. Arrays are by node and lane."""
 
     forest: Forest
     scratch: Scratch
     strategies: Mapping[str, Array]
-    hit_gains: Mapping[Matchup, Array]  # For a best response, what a hit gains over a hold.
+    hit_gains: dict[Matchup, Array]  # For a best response, what a hit gains over a hold.
 
 
-def forests(game: HitMe, openings: Array, nodes_at_a_time: int = NODES_AT_A_TIME) -> Iterator[Forest]:
+def _forests(game: HitMe, openings: Array) -> Iterator[Forest]:
     most_nodes = counting.histories(game, 0)
-    step = max(1, nodes_at_a_time // most_nodes)
+    step = max(1, NODES_AT_A_TIME // most_nodes)
     for start in range(0, len(openings), step):
         yield grow(game.rules, openings[start : start + step], most_nodes)
 
@@ -53,52 +53,44 @@ def walk(
     subgames: int | None = None,
     watch: Callable[[Sight], None] | None = None,
 ) -> dict[Matchup, Array]:
-    """Each matchup's expected return, by seat. A mixture is drawn anew in every round."""
+    """Each matchup's expected return, by seat. A mixture is drawn anew in every round.
+
+    `watch` is shown each part of the first round.
+    """
     size.require_walkable(game, subgames)
     rules, keys = game.rules, standings.all_keys(game.rules)
     openings, share = _chosen_openings(game, subgames)
     values = {matchup: np.zeros((len(keys), game.players)) for matchup in matchups}
+    done = 0
     with progress(f"Scoring on {game}", (len(keys) - 1) * len(openings)) as bar:
-        done = 0
-        for place in range(1, len(keys)):
-            outcomes, state = (
-                standings.outcomes_at(rules, keys[place]),
-                standings.state_at(rules, keys[place]),
-            )
+        for place, key in enumerate(keys[1:], 1):
+            outcomes, standing = standings.outcomes_at(rules, key), standings.state_at(rules, key)
             stakes = {
                 matchup: make_stakes(rules, standings.payoffs_of(rules, outcomes, later) / share)
                 for matchup, later in values.items()
             }
-            for forest in forests(game, openings):
-                scratch = new_scratch(rules, forest)
-                sight = Sight(
-                    forest, scratch, _strategies(rules, forest, scratch, state, policies), gains := {}
-                )
+            for forest in _forests(game, openings):
+                sight = _look(rules, forest, standing, policies)
                 for matchup in values:
-                    own = _own_strategy(sight, matchup)
-                    arguments = (
-                        sight.strategies[matchup.others],
-                        own,
-                        matchup.own == BEST,
-                        values[matchup][place],
-                    )
-                    seat_values(rules, width_for(game.max_rank), stakes[matchup], forest, scratch, *arguments)
-                    if matchup.own == BEST:
-                        gains[matchup] = own
-                if watch and place == len(keys) - 1:
+                    values[matchup][place] += _play_out(rules, sight, matchup, stakes[matchup])
+                if watch and key == keys[-1]:
                     watch(sight)
                 bar.update(done := done + len(forest.openings))
     return {matchup: by_standing[-1] for matchup, by_standing in values.items()}
 
 
-def _own_strategy(sight: Sight, matchup: Matchup) -> Array:
+def _play_out(rules: Rules, sight: Sight, matchup: Matchup, stakes: Stakes) -> Array:
+    """Each seat's return in this forest. A best response is left in `sight.hit_gains`."""
+    others, returns = sight.strategies[matchup.others], np.zeros(rules.players)
     if isinstance(matchup.own, Matchup):
-        return (sight.hit_gains[matchup.own] > 0).astype(np.float64)
-    return (
-        np.empty_like(sight.strategies[matchup.others])
-        if matchup.own == BEST
-        else sight.strategies[matchup.own]
-    )
+        own = (sight.hit_gains[matchup.own] > 0).astype(np.float64)
+    elif matchup.own == BEST:
+        own = sight.hit_gains[matchup] = np.empty_like(others)
+    else:
+        own = sight.strategies[matchup.own]
+    width = width_for(rules.max_rank)
+    seat_values(rules, width, stakes, sight.forest, sight.scratch, others, own, matchup.own == BEST, returns)
+    return returns
 
 
 def _chosen_openings(game: HitMe, subgames: int | None) -> tuple[Array, float]:
@@ -118,26 +110,22 @@ def _chosen_openings(game: HitMe, subgames: int | None) -> tuple[Array, float]:
     return chosen, float(((game.rules.copies - repeats) / cards).prod(axis=1).sum())
 
 
-def _strategies(
-    rules: Rules, forest: Forest, scratch: Scratch, standing: Array, policies: Mapping[str, Policy]
-) -> dict[str, Array]:
-    parts = {id(part): part for policy in policies.values() for part in _parts(policy)}
+def _look(rules: Rules, forest: Forest, standing: Array, policies: Mapping[str, Policy]) -> Sight:
+    scratch = new_scratch(rules, forest)
+    parts = {id(part): part for policy in policies.values() for part in as_mixture(policy).policies}
     asked = {key: np.zeros((len(forest.nodes), lane_count(rules.max_rank))) for key in parts}
     for observations, places in views.batches(rules, forest, standing):
         for number, (key, part) in enumerate(parts.items(), 1):
             # A policy may write to its input, so only the last one is given the original.
             rows = observations if number == len(parts) else observations.copy()
             asked[key].ravel()[places] = ask(part, rows, np.ones((len(rows), 2), np.int8))[:, HIT]
-    return {
+    strategies = {
         name: _blend(rules, forest, scratch, [asked[id(part)] for part in policy.policies], policy.weights)
         if isinstance(policy, Mixture)
         else asked[id(policy)]
         for name, policy in policies.items()
     }
-
-
-def _parts(policy: Policy) -> tuple[Policy, ...]:
-    return as_mixture(policy).policies
+    return Sight(forest, scratch, strategies, {})
 
 
 def reach_of(rules: Rules, forest: Forest, scratch: Scratch, strategy: Array) -> Array:

@@ -111,6 +111,15 @@ def test_blunders_against_an_opponent():
     assert "(total 0)" in blunders[0] and ", it hits;" in blunders[0]
 
 
+def test_a_blunder_is_priced_by_what_the_opponent_s_hold_reveals():
+    game = handzoo.game("hit_me", max_rank=1, max_hits=1)
+    # Solved play holds only on zero here, so a hit on zero turns a certain tie into a certain loss.
+    assert (
+        "as player_1 with -1 hidden and +1 up (total 0) against +1 (held), it hits; "
+        "50% of the time, which gives away 1.00"
+    ) in handzoo.evaluate("random", game, baselines=False).scores.blunders
+
+
 def test_a_sample_of_subgames_is_fixed_and_near_the_whole(monkeypatch):
     policy = agents.load("rule_of_thumb", ONE_HIT)
     whole, sample = exploitability(policy, ONE_HIT), exploitability(policy, ONE_HIT, subgames=20)
