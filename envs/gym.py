@@ -85,7 +85,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         return self._turns.observe(self._agent)
 
     def _info(self) -> dict[str, Any]:
-        return self._turns.fresh_info() | {"seat": self._seat}
+        return self._turns.fresh_infos()[self._agent] | {"seat": self._seat}
 
     def _play(self, action: Any) -> None:
         self._turns.step(action)

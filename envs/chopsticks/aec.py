@@ -19,6 +19,9 @@ class ChopsticksEnv(TurnEnv):
         return self.game.points(self.game_state[0])
 
     def _set_up(self, states: States, options: dict[str, Any]) -> None:
+        if not options:
+            super()._set_up(states, options)
+            return
         random_start = true_or_false("random_start", options.get("random_start", False))
         if random_start and "hands" in options:
             raise HandzooError("Give hands or random_start, not both.")

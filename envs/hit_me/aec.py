@@ -23,23 +23,25 @@ class HitMeEnv(TurnEnv):
         """Each seat's cards, the hidden one first. For tests and tools, never for a player."""
         return self.game.cards(self.game_state[0])
 
-    def fresh_info(self) -> dict[str, Any]:
-        shown = self._states["seats"]["shown"]
-        return {"last_round": shown[0, : self.game.players, : 2 + self.game.max_hits].copy()}
+    def fresh_infos(self) -> dict[str, dict[str, Any]]:
+        return {agent: {"last_round": self._shown.copy()} for agent in self.possible_agents}
 
     def _set_up(self, states: States, options: dict[str, Any]) -> None:
         self._stacks = _checked_stacks(self.game, options["deck"]) if "deck" in options else []
         super()._set_up(states, options)
         self._rounds_left = self.game.rounds
+        self._shown = np.zeros((self.game.players, 2 + self.game.max_hits), np.int8)
         self._redeal(states)
 
     def _play(self, action: int) -> int:
-        if action == logic.HIT and self._stack:
+        if self._stack and action == logic.HIT:
             self._states["next_card"] = self._stack.pop(0)
-        outcome = super()._play(action)
-        rounds_left = self._states["rounds_left"].item()
-        if rounds_left != self._rounds_left:
-            self._rounds_left = rounds_left
+        outcome: int = self._loops.play(self._rules, self._states, action, False, self._payments)
+        # The last round ends only with the episode, which saves reading the state at every move.
+        if (outcome < 0 or self._rounds_left > 1) and self._states["rounds_left"].item() < self._rounds_left:
+            self._rounds_left -= 1
+            players, places = self._shown.shape
+            self._shown = self._states["seats"]["shown"][0, :players, :places].copy()
             self.infos = self.fresh_infos()
             self._redeal(self._states)
         return outcome
