@@ -91,8 +91,9 @@ def nearest(game: HitMe, fits: Callable[[HitMe], bool]) -> HitMe:
     )
 
     def distance(option: tuple[int, ...]) -> tuple[float, ...]:
-        seats, rounds, *cards = (math.log(old / new) for new, old in zip(option, given, strict=True))
-        return seats, option[1] == 1 < game.rounds, math.hypot(rounds / 4, *cards)
+        seats, rounds, ranks, hits = (math.log(old / new) for new, old in zip(option, given, strict=True))
+        # Fewer rounds change the game least, and another deck most.
+        return seats, option[1] == 1 < game.rounds, math.hypot(rounds / 4, 1.5 * ranks, hits)
 
     return next(filter(fits, (_lowered(game, *option) for option in sorted(options, key=distance))))
 
