@@ -1,0 +1,186 @@
+"""Decisions per second of the envs on one core, beside their peers.
+
+    pip install ".[render,openspiel]" pgx jax
+    python benchmarks/env_speed.py [--pgx-python PYTHON]
+
+`--pgx-python` names another environment's Python, if Pgx is installed there. The process pins itself, and
+so Pgx too, to one core (Linux). Every figure is the best of several passes after a warm-up, so compilation is
+left out, and includes each decision's observation and mask.
+
+- Single games play random legal moves in the usual loop, choosing and resetting included. Our action space
+  samples faster than Gymnasium's, so they are timed again with the same plain Python choosing for all.
+- Batches replay random legal actions that were chosen beforehand, from games already in progress.
+- The floor allocates and fills arrays of the shapes that a step returns, and does nothing else.
+"""
+
+import argparse
+import functools
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pettingzoo
+import pyspiel
+
+from handzoo.envs import chopsticks_v0, hit_me_v0
+from handzoo.envs.policy import sample_actions
+
+GAMES = {"Chopsticks": (chopsticks_v0, "tic_tac_toe"), "Hit Me": (hit_me_v0, "leduc_holdem")}
+SIZES = (1024, 2048, 4096, 16384, 65536)
+GROWTH = (1_000, 10_000, 100_000, 1_000_000)
+VARIANTS = [
+    ("Chopsticks", {"nubs": True, "zombies": True}),
+    ("Chopsticks", {"players": 4}),
+    ("Hit Me", {"players": 4, "mode": "match"}),
+]
+PASSES = 7
+
+
+def best_rate(work, prepare=lambda: None):
+    """`work` returns the number of decisions that it made."""
+    rates = []
+    for _ in range(PASSES + 1):
+        prepare()
+        began = time.perf_counter()
+        rates.append(work() / (time.perf_counter() - began))
+    return max(rates[1:])
+
+
+def by_the_space(env, agent, mask):
+    return env.action_space(agent).sample(mask)
+
+
+def by_plain_python(env, agent, mask):
+    return random.choice([action for action, is_legal in enumerate(mask.tolist()) if is_legal])
+
+
+def play_pettingzoo(env, choose, games=200):
+    decisions = 0
+    for _ in range(games):
+        env.reset()
+        for agent in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                env.step(choose(env, agent, observation["action_mask"]))
+                decisions += 1
+    return decisions
+
+
+def play_openspiel(game, games=2000):
+    decisions = 0
+    for _ in range(games):
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            if not state.is_chance_node():
+                state.observation_tensor()
+                state.legal_actions_mask()
+                decisions += 1
+            state.apply_action(random.choice(state.legal_actions()))
+    return decisions
+
+
+class Replay:
+    """A batch in mid-play, and the actions of its next steps."""
+
+    def __init__(self, module, size, **flags):
+        self.batch, rng = module.batch_env(size, seed=0, **flags), np.random.default_rng(0)
+        step = self.batch.reset()
+        for _ in range(min(30, 8_000_000 // size)):
+            step = self.batch.step(sample_actions(step.action_mask, rng))
+        self.start, self.actions = self.batch.state, []
+        for _ in range(max(3, min(100, 1_400_000 // size))):
+            self.actions.append(sample_actions(step.action_mask, rng))
+            step = self.batch.step(self.actions[-1])
+        arrays = [
+            step.observation,
+            step.action_mask,
+            step.player,
+            step.rewards,
+            step.terminated,
+            step.truncated,
+        ]
+        self.array_bytes, self.decisions = [array.nbytes for array in arrays], size * len(self.actions)
+
+    def rate(self, read_finals=False):
+        def work():
+            for actions in self.actions:
+                step = self.batch.step(actions)
+                if read_finals:
+                    _ = step.final_observation
+            return self.decisions
+
+        return best_rate(work, functools.partial(setattr, self.batch, "state", self.start))
+
+    def floor(self):
+        def work():
+            for _ in self.actions:
+                arrays = [np.empty(size, np.uint8) for size in self.array_bytes]
+                for array in arrays:
+                    array.fill(1)
+            return self.decisions
+
+        return best_rate(work)
+
+
+def table(title, header, rows):
+    print(f"\n### {title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        print(
+            "|",
+            " | ".join(cell if isinstance(cell, str) else f"{cell:,.0f}" for cell in row),
+            "|",
+            flush=True,
+        )
+
+
+def single_games():
+    envs = {f"{name} `env()`": module.env() for name, (module, _) in GAMES.items()}
+    envs["PettingZoo tic-tac-toe `env()`"] = pettingzoo.make("aec", "classic/tictactoe-v3")
+    for choose, how in ((by_the_space, "`action_space.sample(mask)`"), (by_plain_python, "`random.choice`")):
+        *_, peer = rates = [
+            best_rate(functools.partial(play_pettingzoo, env, choose)) for env in envs.values()
+        ]
+        for name, rate in zip(envs, rates, strict=True):
+            yield name, how, rate, f"{rate / peer:.1f}"
+    for name in ("tic_tac_toe", "leduc_poker"):
+        rate = best_rate(functools.partial(play_openspiel, pyspiel.load_game(name)))
+        yield f"OpenSpiel's C++ `{name}`, from Python", how, rate, f"{rate / peer:.1f}"
+
+
+def batches(pgx_python):
+    script = Path(__file__).with_name("pgx_speed.py")
+    peers = json.loads(subprocess.run([pgx_python, script], check=True, stdout=subprocess.PIPE).stdout)
+    for name, (module, peer_name) in GAMES.items():
+        peer, peer_size = peers[peer_name]
+        rate, size = max((Replay(module, size).rate(), size) for size in SIZES)
+        with_finals = Replay(module, size).rate(read_finals=True)
+        yield f"{name} `batch_env`", size, rate, f"{rate / peer:.1f}"
+        yield "the same, reading `final_observation`", size, with_finals, f"{with_finals / peer:.1f}"
+        yield f"Pgx `{peer_name}`", peer_size, peer, "1.0"
+
+
+def growth():
+    cases = [(name, {}, size) for name in GAMES for size in GROWTH] + [(*case, 4096) for case in VARIANTS]
+    for name, flags, size in cases:
+        replay = Replay(GAMES[name][0], size, **flags)
+        cost, floor = 1e9 / replay.rate(), 1e9 / replay.floor()
+        yield str(replay.batch.game), size, f"{cost:.1f}", f"{floor:.1f}", f"{cost / floor:.1f}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--pgx-python", default=sys.executable)
+    arguments = parser.parse_args()
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    table("One game", ["env", "moves chosen by", "decisions/s", "times PettingZoo"], single_games())
+    table("Batches", ["env", "best size", "decisions/s", "times Pgx"], batches(arguments.pgx_python))
+    table("Cost by size", ["game", "envs", "ns a decision", "floor, ns", "times the floor"], growth())

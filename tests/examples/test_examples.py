@@ -1,0 +1,53 @@
+"""Each example trains against the real library, and clearly beats `random` on its scorecard."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.examples.environments import ROOT, python_with
+
+pytestmark = pytest.mark.slow
+
+HERE = Path(__file__).parent
+# An example's library has an environment of its own if it has a requirements file.
+EXAMPLES = sorted(ROOT.glob("examples/*.py"))
+RUN_AND_STORE = """
+import json, pathlib, runpy, sys
+del sys.argv[0]
+card = runpy.run_path(sys.argv[0], run_name="__main__")["card"]
+pathlib.Path("card.json").write_text(json.dumps(card.to_dict()))
+"""
+
+
+def run(*command, folder):
+    finished = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=900)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.stem)
+def test_an_example_clearly_beats_random(example, tmp_path):
+    library = example.stem.partition("_")[0]
+    has_pins = (ROOT / "examples" / "requirements" / f"{library}.txt").exists()
+    run(python_with(library) if has_pins else sys.executable, "-c", RUN_AND_STORE, example, folder=tmp_path)
+    card = json.loads((tmp_path / "card.json").read_text())
+    random = card["baselines"]["random"]
+    assert card["reference"] == "exact"
+    if "blunder_count" in card:
+        assert card["blunder_count"] <= random["blunder_count"] / 4
+    else:
+        assert card["exploitability"]["upper"] <= random["exploitability"]["lower"] / 4
+
+
+def test_the_faces_conform_under_the_oldest_gymnasium(tmp_path):
+    python = python_with("rllib")
+    run(python, "-c", "import gymnasium; assert gymnasium.__version__ == '1.2.2'", folder=tmp_path)
+    tests = ["tests/faces/test_conformance.py", "tests/faces/test_action_space.py"]
+    run(python, "-m", "pytest", "-p", "no:cacheprovider", *tests, folder=ROOT)
+
+
+@pytest.mark.parametrize("library", ["tianshou", "torchrl"])
+def test_a_librarys_pettingzoo_wrapper(library, tmp_path):
+    run(python_with(library), HERE / f"through_{library}.py", folder=tmp_path)
