@@ -53,6 +53,11 @@ def solved(game: Chopsticks) -> Policy:
     return maximin(game)
 
 
+def reference_ids(game: Chopsticks) -> list[str]:
+    return [f"{game.id}/{'solved' if game.players == 2 else 'maximin'}"]
+
+
+REFERENCE = "maximin"  # With two players it is solved play.
 AGENTS: dict[str, Callable[[Chopsticks], Policy]] = {
     "lookahead": Lookahead,
     "solved": solved,

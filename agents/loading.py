@@ -23,7 +23,7 @@ def names(game: str | Game, /) -> list[str]:
 
 
 def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags: Any) -> Policy:
-    """The policy with this name, in this run's folder, or at `module:callable`.
+    """The policy with this name or reference id, in this run's folder, or at `module:callable`.
 
     A run knows its own game, and refuses any other. A name wins over a folder: write `./solved` for that.
     """
@@ -62,6 +62,8 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
     builders = _builders(game) if game else {}
     if isinstance(agent, str) and text in builders:
         return builders[text](game)
+    if isinstance(agent, str) and game and (build := _reference_builder(text, game)):
+        return build(game)
     if text and Path(text).is_dir():
         return load_run(text)
     if names_code(text):
@@ -76,6 +78,18 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
 def _builders(game: Game) -> dict[str, Callable[[Any], Policy]]:
     module = module_for("handzoo.agents", game)
     return {"random": lambda game: uniform, **(module.AGENTS if module else {})}
+
+
+def _reference_builder(reference_id: str, game: Game) -> Callable[[Any], Policy] | None:
+    """The id that a scorecard records for its reference loads like a name."""
+    module = module_for("handzoo.agents", game)
+    if (
+        module is None
+        or not hasattr(module, "reference_ids")
+        or reference_id not in module.reference_ids(game)
+    ):
+        return None
+    return _builders(game)[getattr(module, "REFERENCE", "solved")]
 
 
 def _games_of(policy: Policy) -> list[Game]:

@@ -114,7 +114,7 @@ def _softmax_policy(
             raise HandzooError(f"The module must return logits of shape {action_masks.shape}, not {given}.")
         masked = logits.cpu().double().masked_fill(torch.tensor(action_masks == 0), -torch.inf)
         if best_only:
-            return np.eye(action_masks.shape[1])[masked.argmax(dim=1).numpy()]
+            return np.asarray(torch.nn.functional.one_hot(masked.argmax(dim=1), masked.shape[1]).double())
         return np.asarray(masked.softmax(dim=1))
 
     policy.__name__ = name

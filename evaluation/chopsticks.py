@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from handzoo.agents.chopsticks import reference_ids
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.envs.policy import Policy, as_mixture
 from handzoo.evaluation import any_game
@@ -37,7 +38,7 @@ def score(policy: Policy, game: Chopsticks, *, seed: int, effort: float, exploit
     figures = _exploitability(space, parts, shares) | {"vs_reference": _exact(by_seat.mean())}
     scores = Scores(
         reference="exact",
-        reference_id=f"{game.id}/{'solved' if game.players == 2 else 'maximin'}",
+        reference_id=reference_ids(game)[0],
         figures=figures,
         by_seat=tuple(map(_exact, by_seat)),
         notes=_mixture_notes(figures["exploitability"]),

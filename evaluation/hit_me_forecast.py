@@ -27,7 +27,7 @@ Whole = NDArray[np.int64]
 
 SPAN = 3  # Totals are followed to this many times the highest card, and cut off there.
 # The columns of a forecast. The lead is over this round, or over the episode so far where totals add up.
-LEAD_GAINED, POINTS_GAINED, LEAD_IF_HELD, LEAD_IF_HIT, COLUMNS = range(5)
+LEAD_GAINED, POINTS_GAINED, LEAD_IF_HELD, LEAD_IF_HIT, TIES_GAINED, COLUMNS = range(6)
 
 
 class Habits(NamedTuple):
@@ -105,6 +105,10 @@ def _forecast(rules: Rules, at: Places, habits: Habits, rows: Floats, scratch: _
         out[index, LEAD_IF_HELD] = scratch.worth[here]
         out[index, LEAD_IF_HIT] = _worth_of_hit(rules, here, hits_left, scratch)
         out[index, LEAD_GAINED] = out[index, LEAD_IF_HIT] - out[index, LEAD_IF_HELD]
+        for total in range(len(scratch.cost)):
+            cell = scratch.cost[total] - lowest + 1
+            scratch.worth[total] = scratch.ties_or_beats[cell] - scratch.beats[cell]
+        out[index, TIES_GAINED] = _worth_of_hit(rules, here, 1, scratch) - scratch.worth[here]
         for total in range(len(scratch.cost)):
             scratch.worth[total] = (scratch.cost[here] - scratch.cost[total]) / rules.max_rank
         out[index, POINTS_GAINED] = _worth_of_hit(rules, here, hits_left, scratch)

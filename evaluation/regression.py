@@ -8,8 +8,8 @@ import numpy as np
 from handzoo.solvers.network import Floats, Network
 
 HIDDEN = (48, 32)
-BATCH, EPOCHS, MIN_STEPS = 512, 4, 300
-LEARNING_RATE, MOMENTUM, SCALE_MEMORY = 4e-3, 0.9, 0.99
+BATCH, EPOCHS, MIN_STEPS = 512, 8, 300
+LEARNING_RATE, MOMENTUM, SCALE_MEMORY = 6e-3, 0.9, 0.99
 HELD_OUT = 8  # One row in so many.
 
 

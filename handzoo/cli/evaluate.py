@@ -18,6 +18,9 @@ def evaluate(
     exploiter: Annotated[
         str | None, typer.Option(metavar="AGENT", help="Bounds exploitability from below, if not exact.")
     ] = None,
+    baselines: Annotated[
+        bool, typer.Option(help="Score random and lookahead too, once for each game.")
+    ] = True,
     as_json: Json = False,
     **flags: Any,
 ) -> None:
@@ -25,6 +28,13 @@ def evaluate(
     from handzoo import evaluation
 
     card = evaluation.evaluate(
-        agent, game, greedy=greedy, seed=seed, effort=effort, exploiter=exploiter, **flags
+        agent,
+        game,
+        greedy=greedy,
+        seed=seed,
+        effort=effort,
+        exploiter=exploiter,
+        baselines=baselines,
+        **flags,
     )
     show(card, as_json)

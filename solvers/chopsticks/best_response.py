@@ -6,12 +6,13 @@ Rewards add up to the score at the end of the episode, so a value is an expected
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.envs.compiled import compiled
+from handzoo.envs.compiled import compiled, compiler, inlined
 from handzoo.envs.policy import Policy, ask
 from handzoo.envs.seats import place_score, seat_after
 from handzoo.solvers.chopsticks.graph import UNREACHED, Graph, Numbers, graph_of, start_of, states_of
@@ -54,7 +55,7 @@ class Reachable:
         advance: Callable[[Values, int], Values] = functools.partial(_advance, self.graph, own, others)
         scores = scores_now(self.graph.alive, self.graph.last_mover)
         values = back_up(advance, scores, self.game.max_moves, len(others) * self.game.players)
-        return np.roll(values[self.start], self.graph.last_mover[self.start])
+        return np.asarray(np.roll(values[self.start], self.graph.last_mover[self.start]))
 
 
 @functools.lru_cache(maxsize=1)
@@ -82,23 +83,46 @@ def scores_now(alive: NDArray[np.bool_], first_seat: NDArray[np.int8]) -> Values
 
 @compiled
 def _advance(graph: Graph, own: Weights, others: Weights, values: Values, steps: int) -> Values:
-    """Values count their seats from the last mover, so that a position can read its targets' as they are."""
-    first, targets, players = graph.moves.first, graph.moves.target, values.shape[1]
-    before, after, sums = values.copy(), values.copy(), np.empty(players)
+    before, after = values.copy(), values.copy()
     for _ in range(steps):
-        for position in range(len(values)):
-            if first[position] == first[position + 1]:
-                continue
-            mine = 0.0 if len(own) else -np.inf
-            for seat in range(players):
-                sums[seat] = 0.0
-            for move in range(first[position], first[position + 1]):
-                target = targets[move]
-                mine = mine + own[move] * before[target, 0] if len(own) else max(mine, before[target, 0])
-                for seat in range(1, players):
-                    sums[seat] += others[move] * before[target, seat]
-            sums[0] = mine
-            for distance in range(players):
-                after[position, distance] = sums[seat_after(graph.last_mover[position], distance, players)]
+        _step(graph, own, others, before, after)
         before, after = after, before
     return before
+
+
+@compiler(_nrt=False)
+def _step(graph: Graph, own: Weights, others: Weights, before: Values, after: Values) -> None:
+    """Values count their seats from the last mover, so that a position can read its targets' as they are."""
+    first, players = graph.moves.first, before.shape[1]
+    for position in range(len(before)):
+        begin, end = np.uint64(first[position]), np.uint64(first[position + 1])
+        if begin == end:
+            continue
+        for distance in range(players):
+            seat = seat_after(graph.last_mover[position], distance, players)
+            if seat == 0:
+                mine = (
+                    _mean(graph, own, begin, end, before, 0) if len(own) else _best(graph, begin, end, before)
+                )
+                after[position, distance] = mine
+            elif graph.alive[position, seat]:
+                after[position, distance] = _mean(graph, others, begin, end, before, seat)
+
+
+# Unsigned indices spare these loops the test for a negative one.
+
+
+@inlined
+def _mean(graph: Graph, weights: Weights, begin: Any, end: Any, values: Values, seat: int) -> float:
+    total = 0.0
+    for move in range(begin, end):
+        total += weights[move] * values[np.uint32(graph.moves.target[move]), np.uint32(seat)]
+    return total
+
+
+@inlined
+def _best(graph: Graph, begin: Any, end: Any, values: Values) -> float:
+    best = -np.inf
+    for move in range(begin, end):
+        best = max(best, values[np.uint32(graph.moves.target[move]), 0])
+    return best

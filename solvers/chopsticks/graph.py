@@ -1,6 +1,7 @@
 """Positions as numbers, and the moves between them.
 
 A position is every seat's pair of hands from the mover round the table, read as the digits of one number.
+The mover's is the lowest digit, which keeps the targets of neighbouring positions close together in memory.
 Seats here are always counted from the mover.
 """
 
@@ -61,7 +62,7 @@ def positions_of(game: Chopsticks, states: States) -> Numbers:
 def states_of(game: Chopsticks, positions: Numbers) -> States:
     """These positions, with seat 0 to move."""
     states, hands = np.zeros(len(positions), logic.STATE), _pairs(game.rules).hands
-    digits = np.unravel_index(positions, (len(hands),) * game.players)
+    digits = np.unravel_index(positions, (len(hands),) * game.players, order="F")
     states["hands"][:, : game.players] = hands[np.stack(digits, axis=1)]
     return states
 
@@ -130,12 +131,12 @@ def _list_candidates(rules: Rules, hands: NDArray[np.int8]) -> tuple[NDArray[np.
 
 @inlined
 def _number(rules: Rules, state: State) -> int:
-    number = 0
-    for distance in range(rules.players):
+    number: Any = 0
+    for distance in range(rules.players - 1, -1, -1):
         seat = seat_after(state.to_move, distance, rules.players)
         low, high = np.int64(state.hands[seat, LOW]), np.int64(state.hands[seat, HIGH])
         number = number * (rules.dead_at * (rules.dead_at + 1) >> 1) + (high * (high + 1) >> 1) + low
-    return number
+    return int(number)
 
 
 @compiled
@@ -149,11 +150,11 @@ def _number_all(rules: Rules, states: States) -> Numbers:
 @inlined
 def _set_hands(rules: Rules, hands: NDArray[np.int8], position: int, state: State) -> int:
     """Lay `position` out in `state`, and return the mover's pair."""
-    rest, pair, pair_count = np.uint32(position), np.uint32(0), np.uint32(len(hands))
-    for seat in range(rules.players - 1, -1, -1):
+    rest, pair_count = np.uint32(position), np.uint32(len(hands))
+    for seat in range(rules.players):
         rest, pair = np.uint32(rest // pair_count), np.uint32(rest % pair_count)
         state.hands[seat, LOW], state.hands[seat, HIGH] = hands[pair, LOW], hands[pair, HIGH]
-    return int(pair)
+    return int(np.uint32(position) % pair_count)
 
 
 @compiled
@@ -163,7 +164,7 @@ def _write_moves(rules: Rules, pairs: _Pairs, positions: Numbers, scratch: Any, 
         pair = _set_hands(rules, pairs.hands, positions[index], before)
         if logic.is_alive(before, 0) and logic.count_alive(rules, before) > 1:
             for candidate in range(pairs.candidate_count[pair]):
-                action = np.int64(pairs.candidates[pair, candidate])
+                action: Any = np.int64(pairs.candidates[pair, candidate])
                 if logic.is_legal(rules, before, action):
                     scratch[1] = before
                     logic.play(rules, after, action, rewards)
@@ -179,9 +180,9 @@ def _find_seats(
     alive, last_mover = np.empty((len(positions), players), np.bool_), np.zeros(len(positions), np.int8)
     for index in range(len(positions)):
         rest = np.uint32(positions[index])
-        for seat in range(players - 1, -1, -1):
+        for seat in range(players):
             alive[index, seat] = rest % np.uint32(pair_count) > 0
             rest = np.uint32(rest // np.uint32(pair_count))
-            if alive[index, seat] and seat > last_mover[index]:
+            if alive[index, seat]:
                 last_mover[index] = seat
     return alive, last_mover

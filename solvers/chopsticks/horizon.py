@@ -10,7 +10,7 @@ from handzoo.solvers.progress import progress
 
 Values = NDArray[np.float64]
 
-WORK_IN_A_BLOCK = 20_000_000
+WORK_IN_A_BLOCK, MIN_STRIDE, MAX_STRIDE = 20_000_000, 10, 600
 MAX_WORK, MIN_MOVES_ALLOWED = 20_000_000_000, 1000
 NEGLIGIBLE = 1e-13
 
@@ -21,7 +21,7 @@ def back_up(advance: Callable[[Values, int], Values], values: Values, moves: int
     Values that repeat are not worked out again. They may cycle rather than settle, because a responder can
     time a gamble so that the move limit cuts off its losses.
     """
-    stride = min(max(WORK_IN_A_BLOCK // work, 1), 600)
+    stride = min(max(WORK_IN_A_BLOCK // work, MIN_STRIDE), MAX_STRIDE)
     allowed = max(MAX_WORK // work, MIN_MOVES_ALLOWED)
     blocks, odd_moves = divmod(moves, stride)
     values = advance(values, odd_moves)

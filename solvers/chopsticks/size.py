@@ -1,7 +1,5 @@
 """How large a table is to solve, worked out with no allocation and no compiled code."""
 
-import dataclasses
-
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.envs.errors import HandzooError
 
@@ -38,7 +36,7 @@ def require_fit(game: Chopsticks) -> None:
     nearest = []
     for flag in ("players", "fingers"):
         smaller = range(getattr(game, flag) - 1, 1, -1)
-        fitting = (value for value in smaller if fits(dataclasses.replace(game, **{flag: value})))
+        fitting = (value for value in smaller if fits(game.from_flags(game.flags | {flag: value})))
         if value := next(fitting, None):
             nearest.append(f"{flag}={value}")
     raise HandzooError(

@@ -24,7 +24,7 @@ class Maximin:
         moves = moves_of(self.game, positions_of(self.game, self.game.decode(observations)))
         is_best = np.zeros((len(observations), self.game.num_actions))
         is_best[moves.owners(), moves.action] = best_moves(self.game, self.table, moves)
-        return is_best / is_best.sum(axis=1, keepdims=True).clip(min=1)
+        return np.asarray(is_best / is_best.sum(axis=1, keepdims=True).clip(min=1))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

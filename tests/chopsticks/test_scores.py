@@ -89,7 +89,7 @@ def test_a_blunder_in_words():
 
 
 def test_circling_among_won_positions_is_no_blunder_but_is_not_solved():
-    game = handzoo.game("chopsticks", swap=True)
+    game = handzoo.game("chopsticks", suicide=True)
     solution = handzoo.solve(game)
 
     def dawdle(observation, mask):

@@ -37,6 +37,14 @@ def test_an_agent_knows_its_flags_but_serves_for_any_move_limit():
     assert handzoo.evaluate(solved, "chopsticks", max_moves=9, baselines=False).game.max_moves == 9
 
 
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_scorecards_reference_loads_under_its_id(players):
+    game = handzoo.game("chopsticks", players=players, fingers=3)
+    reference = agents.load(handzoo.evaluate("random", game, baselines=False).scores.reference_id, game)
+    seen = game.encode(game.position([[1, 2]] * players))
+    assert (reference(*seen) == agents.load("maximin", game)(*seen)).all()
+
+
 def test_a_mixture_is_normalised_and_flattened():
     one, two, three = (agents.load(name, GAME) for name in ("random", "lookahead", "solved"))
     mixed = agents.mixture([agents.mixture([one, two]), three, one], [2, 6, 0])
@@ -82,7 +90,8 @@ def test_sb3_models_play_as_they_predict():
     flat, whole = handzoo.vec_env(GAME, 2), gymnasium.make("handzoo/Chopsticks-v0")
     masked = MaskablePPO("MlpPolicy", flat, seed=0, device="cpu")
     expected = masked.policy.get_distribution(masked.policy.obs_to_tensor(SEEN[0])[0], SEEN[1] > 0)
-    assert agents.from_sb3(masked)(*SEEN) == pytest.approx(expected.distribution.probs.detach(), abs=1e-6)
+    expected = expected.distribution.probs.detach().numpy()
+    assert agents.from_sb3(masked)(*SEEN) == pytest.approx(expected, abs=1e-6)
     with pytest.raises(HandzooError, match="other flags"):
         handzoo.evaluate(agents.from_sb3(masked), "chopsticks", nubs=True)
 
