@@ -42,7 +42,7 @@ class Figure:
         if self.value is None:
             return self._bounds()
         if self.kind == "sampled" and self.high is not None:
-            return f"{_rounded(self.value)} ± {self.high - self.value:.{PLACES}f}"
+            return f"{self.value:z.{PLACES}f} ± {self.high - self.value:.{PLACES}f}"
         return _rounded(self.value)
 
     def _bounds(self) -> str:

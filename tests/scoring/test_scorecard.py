@@ -37,6 +37,7 @@ def test_the_text_labels_each_figure_and_sets_it_beside_the_baselines():
         (Figure.bounded(0.02579, 0.03071), "0.0257 to 0.0308"),
         (Figure.bounded(0.01999, None), "at least 0.0199"),
         (Figure.bounded(None, None), "unknown"),
+        (Figure.sampled(-5e-9, 0.01), "0.0000 ± 0.0100"),
         (Figure.sampled(-0.25, 0.003), "-0.2500 ± 0.0030"),
     ],
 )
