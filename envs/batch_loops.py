@@ -45,8 +45,8 @@ def _prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
 
 def words_in_use(state_dtype: np.dtype[np.void], players: int) -> int:
     """The 8-byte words of a state that matter: a last field named `seats` has room for absent players."""
-    names, fields = state_dtype.names or (), state_dtype.fields or {}
-    if names[-1] != "seats":
+    names, fields = state_dtype.names or (), state_dtype.fields
+    if fields is None or names[-1] != "seats":
         return state_dtype.itemsize // 8
     seats, offset = fields["seats"][:2]
     return -(-(offset + players * seats.base.itemsize) // 8)

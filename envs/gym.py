@@ -14,7 +14,7 @@ from handzoo.envs.one_seat import MAX_FALSE_STARTS, Seat, never_moves, seats_to_
 from handzoo.envs.policy import Actor, Policy
 
 
-class OneSeatEnv(gymnasium.Env[Observation, Any]):
+class OneSeatEnv(gymnasium.Env[Any, Any]):
     """Episodes are those of `OneSeatBatch`. It drives an AEC env, whose reset options and infos it keeps."""
 
     metadata = rendering.render_metadata()

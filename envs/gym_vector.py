@@ -19,7 +19,7 @@ RENDER_MODES = ("ansi", "rgb_array")
 AUTORESET_MODES = (AutoresetMode.SAME_STEP.value, AutoresetMode.NEXT_STEP.value)
 
 
-class OneSeatVectorEnv(VectorEnv):  # type: ignore[type-arg]
+class OneSeatVectorEnv(VectorEnv):
     """By default a finished game restarts in the same step, so that every mask holds a legal action."""
 
     def __init__(

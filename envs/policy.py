@@ -95,7 +95,7 @@ class Greedy:
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         best = ask(self.policy, observations, action_masks).argmax(axis=1)
-        return np.eye(action_masks.shape[1], dtype=np.float32).take(best, axis=0)
+        return np.asarray(np.eye(action_masks.shape[1], dtype=np.float32).take(best, axis=0))
 
 
 def make_greedy(policy: Policy) -> Policy:

@@ -76,7 +76,7 @@ def _chance_of_meeting(game: HitMe, node: np.void, lane: int, moves: list[_Move]
         if seat in plans:
             plans[seat] *= others[row] if card else 1 - others[row]
     total = 0.0
-    for deal in itertools.product(np.flatnonzero(node["left"]), repeat=len(plans)):
+    for deal in itertools.product(np.flatnonzero(node["left"]).tolist(), repeat=len(plans)):
         ways, dealt = float(node["left"][lane]), [lane]
         for plan, held in zip(plans.values(), deal, strict=True):
             ways *= plan[held] * (int(node["left"][held]) - dealt.count(held))

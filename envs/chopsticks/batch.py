@@ -85,7 +85,7 @@ class TabledBatch(BatchEnv):
 
 
 def _final_views(views: Array, made: Array, is_over: Array) -> NDArray[np.float32]:
-    return views.take(made.compress(is_over) & POSITION, axis=0)
+    return np.asarray(views.take(made.compress(is_over) & POSITION, axis=0))
 
 
 @functools.cache

@@ -35,7 +35,7 @@ class HitMeState(SpielState):
         seats, last = decoded["seats"][0, : game.players], game.players - 1
         if game.mode == "winner_deals":
             # The last seat dealt first, so it may always be the one that dealt longest ago.
-            turn = last - np.where(seats["deal_order"], seats["deal_order"], np.inf).argmin()
+            turn = last - int(np.where(seats["deal_order"], seats["deal_order"], np.inf).argmin())
         else:
             turn = last + game.rounds - int(decoded["rounds_left"][0]) - int(decoded["dealer"][0])
         seats[:] = np.roll(seats, turn)

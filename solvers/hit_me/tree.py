@@ -112,7 +112,9 @@ def _grow(rules: Rules, forest: Forest, states: Array, path: Array) -> None:
     for subgame in range(len(forest.openings)):
         opening, nodes = forest.openings[subgame], forest.nodes[forest.starts[subgame] :]
         _plant(rules, nodes[0], opening)
-        index, count = np.intp(0), np.intp(1)  # As literals, they would have the callees compiled twice.
+        # As literals, these would have the callees compiled twice.
+        index: Any = np.intp(0)
+        count: Any = np.intp(1)
         while index < count:
             replay(rules, states[0], opening, nodes, index, path)
             count = _branch(rules, nodes, index, count, states)

@@ -54,4 +54,4 @@ class NetworkPlayer:
         views = blank_views(rules, len(nodes))
         write_policy_views(rules, nodes, views.features, views.slots)
         slots = views.slots[position, seen["hidden"].argmax(axis=1)]
-        return self.network(views.features)[position, slots].astype(np.float64)
+        return np.asarray(self.network(views.features)[position, slots], np.float64)

@@ -50,7 +50,7 @@ class Walker:
         parents, children = np.nonzero(looked)
         below = self.estimate(branches.follow(parents, children), self._pick(follow)[looked])
 
-        def corrected(corrections: Floats) -> Floats:
+        def corrected(corrections: NDArray[np.floating]) -> Floats:
             result = worths.copy()
             np.add.at(result, (parents, (children != HOLD_CHILD).astype(int)), corrections.astype(np.float32))
             return result

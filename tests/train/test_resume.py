@@ -108,7 +108,7 @@ def test_a_run_never_overwrites_another(tmp_path):
     assert [run_folder(one, 0, tmp_path, resume=True) for one in (config, changed)] == [first, second]
     with pytest.raises(HandzooError, match="not empty"):
         train(config, 0, first)
-    with pytest.raises(HandzooError, match=r"tabular\.discount = 0\.95, not 0\.5"):
+    with pytest.raises(HandzooError, match=r"tabular\.discount = 0\.96, not 0\.5"):
         train(changed, 0, first, resume=True)
     with pytest.raises(HandzooError, match="seed = 0, not 1"):
         train(config, 1, first, resume=True)

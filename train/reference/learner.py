@@ -58,8 +58,8 @@ class Learner:
         asked = self.table.policy_views()
         log_odds = (self.average if is_frozen else self.policy)(asked.features).gather(1, asked.slots.long())
         hit = log_odds.detach().sigmoid()
-        chances = torch.stack([1 - hit, hit], dim=1) + (1e-6 if is_frozen else TREMBLE)
-        chances = (chances / chances.sum(dim=1, keepdim=True)).cpu().numpy()
+        odds = torch.stack([1 - hit, hit], dim=1) + (1e-6 if is_frozen else TREMBLE)
+        chances = (odds / odds.sum(dim=1, keepdim=True)).cpu().numpy()
         views = self.table.views()
         hold_value, hit_value = self._action_values(self.table.child_views(chances), views.weight)
         advantage = (hit_value - hold_value)[:rounds]
