@@ -12,7 +12,7 @@ from handzoo.envs.hit_me.game import HitMe
 def rebuild(
     folder: Annotated[Path, typer.Argument(help="For the checkpoint, the networks and the certificate.")],
     max_hits: int = 5,
-    steps: Annotated[int, typer.Option(min=10)] = 14_000,
+    steps: Annotated[int, typer.Option(min=10)] = 24_000,
     rounds: Annotated[int, typer.Option(min=1, help="Positions in each step.")] = 512,
     device: str = "cpu",
     effort: Annotated[float, typer.Option(min=0.001, help="For the certificate.")] = 10.0,

@@ -27,8 +27,8 @@ OFF_PATH_WEIGHT = 0.2  # For hidden cards that the policy would not have brought
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    steps: int = 30_000
-    rounds: int = 4096
+    steps: int = 24_000
+    rounds: int = 512
     seed: int = 0
     policy_layers: tuple[int, ...] = (256, 256, 256)
     critic_layers: tuple[int, ...] = (256, 256, 256)
