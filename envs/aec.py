@@ -63,9 +63,10 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        warn_of_unknown_options(options or (), self.reset_options)
-        # A refused option must leave the running game as it was.
-        states = self._states.copy() if options else self._states
+        states = self._states
+        if options:
+            warn_of_unknown_options(options, self.reset_options)
+            states = states.copy()  # A refused option must leave the running game as it was.
         if seed is not None:
             states["rng"] = seed_words(seed, 1)
         self._set_up(states, options or {})

@@ -132,14 +132,15 @@ class BatchEnv:
     def _advance(self, moves: NDArray[np.int64], moving: NDArray[np.bool_], may_forfeit: bool) -> Step | int:
         """The step; or, with nothing changed, the index of an illegal move."""
         count, is_large = self.num_envs, self.num_envs >= LARGE_BATCH
-        loop = step_loop(*self.game.modules, self._rules if is_large else None)
+        fixed = (self._rules, (self._width, self._words)) if is_large else (None, None)
+        loop = step_loop(*self.game.modules, *fixed)
         words = self._states.view(np.uint64).reshape(count, -1)
         outputs, finals = self._blank_outputs(), np.empty((count, self._words), np.uint64)
         rules = None if is_large else self._rules
         finished = loop(rules, self._states, words, moves, moving, may_forfeit, *outputs, finals)
         if finished < 0:
             return ~finished
-        return Step(*outputs, functools.partial(_observe_every_seat, self.game, finals[:finished].copy()))
+        return Step(*outputs, functools.partial(_observe_every_seat, self.game, finals[:finished]))
 
     def _blank_outputs(self) -> tuple[Any, Any, Any, Any, Any, Any]:
         """The arrays of a `Step`, in its order."""

@@ -14,6 +14,8 @@ from handzoo.envs.compiled import compiler
 from handzoo.envs.lanes import intrinsic
 from handzoo.envs.stepping import Array
 
+GAMES_IN_CACHE = 2048  # Up to here, prefetching costs more than it saves.
+
 
 def variant(constants: tuple[int, ...], *also_uses: str) -> Callable[[Any], Any]:
     """A decorator that compiles one of many variants of a function, each cached in files of its own.
@@ -53,8 +55,11 @@ def words_in_use(state_dtype: np.dtype[np.void], players: int) -> int:
 
 
 @functools.cache
-def step_loop(logic: ModuleType, view: ModuleType, fixed_rules: Any) -> Callable[..., int]:
-    """With `fixed_rules` the flags are constants, and the loop ignores `given_rules` and runs faster."""
+def step_loop(logic: ModuleType, view: ModuleType, fixed_rules: Any, fixed_widths: Any) -> Callable[..., int]:
+    """With `fixed_rules` the flags are constants, and the loop ignores `given_rules` and runs faster.
+
+    `fixed_widths` come with them, and are those of `observations` and `final_words`.
+    """
 
     @variant(fixed_rules or (), logic.__name__, view.__name__)
     def step(
@@ -74,24 +79,29 @@ def step_loop(logic: ModuleType, view: ModuleType, fixed_rules: Any) -> Callable
     ) -> int:
         """The number of games that finished; or, with nothing changed, ~index of an illegal action."""
         rules = given_rules if fixed_rules is None else fixed_rules
-        for index in range(0 if may_forfeit else len(states)):
+        width, words = (observations.shape[1], final_words.shape[1]) if fixed_widths is None else fixed_widths
+        all_legal = True
+        for index in range(len(states)):  # With no early exit, so that it vectorises.
+            all_legal &= not active[index] or logic.is_legal(rules, states[index], actions[index])
+        for index in range(0 if all_legal or may_forfeit else len(states)):
             if active[index] and not logic.is_legal(rules, states[index], actions[index]):
                 return ~index
         finished = 0
         for index in range(len(states)):
             state = states[index]
-            for word in range(0, final_words.shape[1] + 7, 8):
-                _prefetch(state_words, index + 6, word)
-            for place in range(0, observations.shape[1], 16):
-                _prefetch(observations, index + 4, place)
+            if len(states) > GAMES_IN_CACHE:
+                for word in range(0, words + 7, 8):
+                    _prefetch(state_words, index + 6, word)
+                for place in range(0, width, 16):
+                    _prefetch(observations, index + 4, place)
             if active[index]:
-                if may_forfeit and not logic.is_legal(rules, state, actions[index]):
-                    logic.forfeit(rules, state, rewards[index])
-                else:
+                if all_legal or logic.is_legal(rules, state, actions[index]):
                     logic.play(rules, state, actions[index], rewards[index])
+                else:
+                    logic.forfeit(rules, state, rewards[index])
             terminated[index], truncated[index] = state.terminated, state.truncated
             if state.terminated or state.truncated:
-                for word in range(final_words.shape[1]):
+                for word in range(words):
                     final_words[np.uint64(finished), word] = state_words[index, word]
                 finished += 1
                 logic.start(rules, state)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from handzoo.envs.game import Game
 
+_MASK_DTYPE = np.dtype(np.int8)
+
 
 class DirectLoops:
     """A game's loops without numba's look-up by argument types, which costs more than they do.
@@ -33,7 +35,7 @@ class Actions(spaces.Discrete[np.int64]):
     """`Discrete`, whose own masked sample takes longer than a whole move."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
-        is_usual = type(mask) is np.ndarray and mask.dtype == np.int8 and mask.shape == (self.n,)
+        is_usual = type(mask) is np.ndarray and mask.dtype == _MASK_DTYPE and mask.shape == (int(self.n),)
         if is_usual and probability is None and (legal := _legal_actions(mask.tobytes())):
             return legal[int(self.np_random.random() * len(legal))]
         return super().sample(mask, probability)

@@ -27,6 +27,7 @@ from handzoo.envs.seats import seat_after, small_index
 Floats = NDArray[np.float32]
 
 KIND_LANES, PLACE_LANES = 32, 16  # Enough for 2 × MAX_RANK kinds of card, and 1 + MAX_HITS places.
+AS_FLOAT = np.array([0, 1], np.float32)  # A look-up is quicker than converting a truth value.
 
 
 @functools.cache
@@ -66,9 +67,13 @@ def score_scale(rules: Rules) -> int:
 def write_observation(rules: Rules, state: State, observer: int, out: Floats) -> None:
     """Fill all of `out`."""
     observer = small_index(observer)
+    dealer, mover = state.dealer, -1 if state.terminated else state.to_move
     at = _write_own(rules, state, observer, out)
     for distance in range(rules.players):
-        at = _write_seat(rules, state, seat_after(observer, distance, rules.players), out, at)
+        seat = seat_after(observer, distance, rules.players)
+        out[np.uint64(at)] = AS_FLOAT[np.uint8(seat == dealer)]
+        out[np.uint64(at + 1)] = AS_FLOAT[np.uint8(seat == mover)]
+        at = _write_hand(rules, state, seat, out, at + 2)
     if rules.mode != ROUND:
         out[at] = state.rounds_left / rules.rounds
         for distance in range(rules.players):
@@ -91,18 +96,16 @@ def _write_own(rules: Rules, state: State, observer: int, out: Floats) -> int:
     unseen = unseen * (kind < kinds)
     store(out, kinds, kinds, unseen / rules.copies)
     at = _write_sum(rules, own_total, out, 2 * kinds)
-    helpful = add_up(unseen * (magnitude(card + own_total) < abs(own_total)))
+    helpful = add_up(unseen * (magnitude(card + own_total) < abs(np.float32(own_total))))
     out[np.uint64(at)] = helpful / max(add_up(unseen), np.float32(1))
     return at + 1
 
 
 @inlined
-def _write_seat(rules: Rules, state: State, seat: int, out: Floats, at: int) -> int:
+def _write_hand(rules: Rules, state: State, seat: int, out: Floats, at: int) -> int:
     hand, places = state.seats[seat], 1 + rules.max_hits
-    out[np.uint64(at)] = seat == state.dealer
-    out[np.uint64(at + 1)] = (seat == state.to_move) & (not state.terminated)
-    out[np.uint64(at + 2)] = hand.held
-    at += 3
+    out[np.uint64(at)] = AS_FLOAT[np.uint8(hand.held)]
+    at += 1
     cards = load(hand.cards, FIRST_UP, places, PLACE_LANES) / rules.max_rank
     store(out, at, places, lane_numbers(PLACE_LANES) == hand.hits)
     store(out, at + places, places, cards)
@@ -113,7 +116,7 @@ def _write_seat(rules: Rules, state: State, seat: int, out: Floats, at: int) -> 
 @inlined
 def _write_sum(rules: Rules, value: int, out: Floats, at: int) -> int:
     out[np.uint64(at)] = np.float32(value) / np.float32(rules.max_rank)
-    store(out, at + 1, 2 * rules.max_rank, lane_numbers(KIND_LANES) < abs(value))
+    store(out, at + 1, 2 * rules.max_rank, lane_numbers(KIND_LANES) < abs(np.float32(value)))
     return at + 1 + 2 * rules.max_rank
 
 

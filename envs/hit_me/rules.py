@@ -156,10 +156,9 @@ def deal_card(rules: Rules, state: State, number: int) -> None:
 
 @inlined
 def deal(rules: Rules, state: State, dealer: int) -> None:
-    state.dealer = dealer
+    state.dealer, last_dealt = dealer, state.seats[dealer].deal_order
     for seat in range(rules.players):
-        if state.seats[seat].deal_order > state.seats[dealer].deal_order:
-            state.seats[seat].deal_order -= 1
+        state.seats[seat].deal_order -= state.seats[seat].deal_order > last_dealt
     state.seats[dealer].deal_order = rules.players
     state.rng = advance(state.rng)
     state.deck_rng = scramble(state.rng)
@@ -235,7 +234,7 @@ def settle_round(rules: Rules, state: State, rewards: NDArray[Any]) -> int:
         hand = state.seats[seat]
         won = round_cost(total(state, seat)) == best
         hand.score += score_gain(rules, total(state, seat), won)
-        for place in range(2 + MAX_HITS):
+        for place in range(2 + rules.max_hits):
             hand.shown[place] = hand.cards[place]
         if rules.players == 1:
             rewards[seat] -= 0 if rules.mode == SIGNED_TOTAL else best
