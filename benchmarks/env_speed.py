@@ -38,7 +38,7 @@ VARIANTS = [
     ("Chopsticks", {"players": 4}),
     ("Hit Me", {"players": 4, "mode": "match"}),
 ]
-PASSES = 7
+PASSES, TURNS = 7, 5
 
 
 def best_rate(work, prepare=lambda: None):
@@ -49,6 +49,12 @@ def best_rate(work, prepare=lambda: None):
         began = time.perf_counter()
         rates.append(work() / (time.perf_counter() - began))
     return max(rates[1:])
+
+
+def in_turns(*measures):
+    """Each measure's best result. They take turns, so that a slow spell of the machine favours none."""
+    results = [[measure() for measure in measures] for _ in range(TURNS)]
+    return [max(column) for column in zip(*results, strict=True)]
 
 
 def by_the_space(env, agent, mask):
@@ -144,9 +150,8 @@ def single_games():
     envs = {f"{name} `env()`": module.env() for name, (module, _) in GAMES.items()}
     envs["PettingZoo tic-tac-toe `env()`"] = pettingzoo.make("aec", "classic/tictactoe-v3")
     for choose, how in ((by_the_space, "`action_space.sample(mask)`"), (by_plain_python, "`random.choice`")):
-        *_, peer = rates = [
-            best_rate(functools.partial(play_pettingzoo, env, choose)) for env in envs.values()
-        ]
+        works = [functools.partial(play_pettingzoo, env, choose) for env in envs.values()]
+        *_, peer = rates = in_turns(*(functools.partial(best_rate, work) for work in works))
         for name, rate in zip(envs, rates, strict=True):
             yield name, how, rate, f"{rate / peer:.1f}"
     for name in ("tic_tac_toe", "leduc_poker"):
@@ -154,13 +159,22 @@ def single_games():
         yield f"OpenSpiel's C++ `{name}`, from Python", how, rate, f"{rate / peer:.1f}"
 
 
+def pgx_at_best_size(pgx_python, game):
+    command = [pgx_python, Path(__file__).with_name("pgx_speed.py"), game]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def ours_at_best_size(module):
+    return max((Replay(module, size).rate(), size) for size in SIZES)
+
+
 def batches(pgx_python):
-    script = Path(__file__).with_name("pgx_speed.py")
-    peers = json.loads(subprocess.run([pgx_python, script], check=True, stdout=subprocess.PIPE).stdout)
     for name, (module, peer_name) in GAMES.items():
-        peer, peer_size = peers[peer_name]
-        rate, size = max((Replay(module, size).rate(), size) for size in SIZES)
-        with_finals = Replay(module, size).rate(read_finals=True)
+        (peer, peer_size), (rate, size) = in_turns(
+            functools.partial(pgx_at_best_size, pgx_python, peer_name),
+            functools.partial(ours_at_best_size, module),
+        )
+        [with_finals] = in_turns(functools.partial(Replay(module, size).rate, read_finals=True))
         yield f"{name} `batch_env`", size, rate, f"{rate / peer:.1f}"
         yield "the same, reading `final_observation`", size, with_finals, f"{with_finals / peer:.1f}"
         yield f"Pgx `{peer_name}`", peer_size, peer, "1.0"

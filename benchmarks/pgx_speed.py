@@ -1,10 +1,11 @@
-"""Pgx's decisions per second, as JSON, for env_speed.py. It needs `pip install pgx jax` and nothing of ours.
+"""A Pgx game's decisions per second, as JSON, for env_speed.py. It needs only `pip install pgx jax`.
 
-Each game is jitted and vmapped with auto-reset. Actions and random keys are made beforehand. The figure is
+The game is jitted and vmapped with auto-reset. Actions and random keys are made beforehand. The figure is
 the best pass at the best batch size, timed as env_speed.py times ours.
 """
 
 import json
+import sys
 import time
 
 import jax
@@ -37,5 +38,4 @@ def speed(game, size):
 
 
 if __name__ == "__main__":
-    games = ("tic_tac_toe", "leduc_holdem")
-    print(json.dumps({game: max((speed(game, size), size) for size in SIZES) for game in games}))
+    print(json.dumps(max((speed(sys.argv[1], size), size) for size in SIZES)))
