@@ -68,7 +68,7 @@ def usual_recipe():
 def usual_recipe_paid_properly():
     latest = [handzoo.agents.load("random", GAME)]
     env = gymnasium.make("handzoo/Chopsticks-v0", opponent=lambda *rows: latest[0](*rows))
-    model = MaskablePPO("MlpPolicy", env, seed=0, device="cpu")
+    model = MaskablePPO("MultiInputPolicy", env, seed=0, device="cpu")
     latest[0] = handzoo.agents.from_sb3(model)
     return default_ppo(model)
 
