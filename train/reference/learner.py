@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
 from handzoo.envs.hit_me.rules import Rules
@@ -19,6 +20,7 @@ from handzoo.solvers.hit_me_large.views import TOTALS, WIDTH, Views
 from handzoo.solvers.network import Network
 from handzoo.train.reference.table import Table
 
+CPU_HAS_HALF = bool(get_host_cpu_features().get("avx512bf16"))
 ROWS_IN_CACHE = 1024
 TREMBLE = 1e-3  # Keeps beliefs defined after moves that the policy never makes.
 UNSTICK = 0.01  # The least slope for a saturated choice that has become wrong.
@@ -97,9 +99,10 @@ class Learner:
 
     @torch.no_grad()
     def _action_values(self, children: Views, weight: Tensor) -> tuple[Tensor, Tensor]:
-        # Nearly all the work is here. Half precision is three times as fast, and its rounding averages out.
+        # Nearly all the work is here. Half precision is three times as fast on a CPU that has it, ten times
+        # as slow on one that lacks it, and its rounding averages out.
         rows = len(children.features) if children.features.is_cuda else ROWS_IN_CACHE
-        with torch.autocast(weight.device.type, torch.bfloat16, enabled=not children.features.is_cuda):
+        with torch.autocast("cpu", torch.bfloat16, enabled=CPU_HAS_HALF):
             parts = zip(*(field.split(rows) for field in children), strict=True)
             modelled = torch.cat([_values(self.critic, Views(*part)) for part in parts])
         values = torch.where(children.is_over[:, None], children.showdown, modelled)
