@@ -34,8 +34,12 @@ class DirectLoops:
 class Actions(spaces.Discrete[np.int64]):
     """`Discrete`, whose own masked sample takes longer than a whole move."""
 
+    @functools.cached_property
+    def _mask_shape(self) -> tuple[int]:
+        return (int(self.n),)
+
     def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
-        is_usual = type(mask) is np.ndarray and mask.dtype == _MASK_DTYPE and mask.shape == (int(self.n),)
+        is_usual = type(mask) is np.ndarray and mask.dtype == _MASK_DTYPE and mask.shape == self._mask_shape
         if is_usual and probability is None and (legal := _legal_actions(mask.tobytes())):
             return legal[int(self.np_random.random() * len(legal))]
         return super().sample(mask, probability)

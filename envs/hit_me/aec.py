@@ -43,7 +43,8 @@ class HitMeEnv(TurnEnv):
             players, places = self._shown.shape
             self._shown = self._states["seats"]["shown"][0, :players, :places].copy()
             self.infos = self.fresh_infos()
-            self._redeal(self._states)
+            if outcome >= 0:
+                self._redeal(self._states)
         return outcome
 
     def _redeal(self, states: States) -> None:

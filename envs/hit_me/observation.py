@@ -93,11 +93,10 @@ def _write_own(rules: Rules, state: State, observer: int, out: Floats) -> int:
     unseen = rules.copies - load(state.gone, 0, kinds, KIND_LANES)
     for distance in range(1, rules.players):
         unseen = unseen + (card == state.seats[seat_after(observer, distance, rules.players)].cards[HIDDEN])
-    unseen = unseen * (kind < kinds)
     store(out, kinds, kinds, unseen / rules.copies)
     at = _write_sum(rules, own_total, out, 2 * kinds)
-    helpful = add_up(unseen * (magnitude(card + own_total) < abs(np.float32(own_total))))
-    out[np.uint64(at)] = helpful / max(add_up(unseen), np.float32(1))
+    helpful = add_up(unseen * (magnitude(card + own_total) < abs(np.float32(own_total))), kinds)
+    out[np.uint64(at)] = helpful / max(add_up(unseen, kinds), np.float32(1))
     return at + 1
 
 

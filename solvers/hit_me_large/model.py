@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.solvers.hit_me_large.sparse import forward
 from handzoo.solvers.hit_me_large.views import TOTALS, Floats, Views
 from handzoo.solvers.network import Network
 
@@ -23,7 +24,7 @@ def values(model: Network, views: Views) -> Floats:
     """The mean payoff for each row and hidden card: exact where the round is over, else the model's."""
     result: Floats = views.showdown.copy()
     rows = np.flatnonzero(~views.is_over & views.weight.any(axis=1))
-    outputs = model(views.features[rows])
+    outputs = forward(model, views.features[rows])
     result[rows] = np.clip(_read(outputs, _output_places(views.slots[rows]), views.showdown[rows]), -1, 1)
     return result
 

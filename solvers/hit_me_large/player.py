@@ -9,6 +9,7 @@ from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.observation import layout
 from handzoo.envs.policy import Masks, Observations, Probabilities
 from handzoo.solvers.hit_me_large.nodes import OVER, replay
+from handzoo.solvers.hit_me_large.sparse import forward
 from handzoo.solvers.hit_me_large.views import blank_views, write_policy_views
 from handzoo.solvers.network import Network
 
@@ -54,4 +55,4 @@ class NetworkPlayer:
         views = blank_views(rules, len(nodes))
         write_policy_views(rules, nodes, views.features, views.slots)
         slots = views.slots[position, seen["hidden"].argmax(axis=1)]
-        return np.asarray(self.network(views.features)[position, slots], np.float64)
+        return np.asarray(forward(self.network, views.features)[position, slots], np.float64)
