@@ -1,5 +1,6 @@
 """The Python blocks of the README and the docs run. A page's blocks share one namespace and one folder."""
 
+import importlib
 import re
 import textwrap
 from pathlib import Path
@@ -19,7 +20,8 @@ def blocks_of(page):
     ]
 
 
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if blocks_of(page)]
+ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [page for page in ALL_PAGES if blocks_of(page)]
 
 
 def test_blocks_are_found():
@@ -33,3 +35,28 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for block in blocks_of(page):
         exec(compile(block, page, "exec"), namespace)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)$", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_the_api_page_names_what_exists():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(handzoo\.[\w.]+)` \| (.*?) \|", text, re.MULTILINE)
+    assert rows
+    for module, names in rows:
+        for name in re.findall(r"`(\w+)`", names):
+            assert hasattr(importlib.import_module(module), name), f"{module}.{name}"
+    for module in ("handzoo", "handzoo.agents"):
+        for name in importlib.import_module(module).__all__:
+            assert re.search(rf"`(handzoo\.)?{name}[`(]", text), f"{module}.{name}"
