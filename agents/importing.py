@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from handzoo.envs.errors import HandzooError
+from handzoo.core.errors import HandzooError
 
 _DOTTED = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 

@@ -1,5 +1,6 @@
 """From a name, a run's folder or `module:callable` to a policy."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,18 +9,20 @@ from typing import Any
 from handzoo.agents.importing import import_callable, names_code
 from handzoo.agents.trained import load_run
 from handzoo.agents.uniform import uniform
-from handzoo.envs.errors import HandzooError, unknown
-from handzoo.envs.game import Game
-from handzoo.envs.policy import Greedy, Policy, as_mixture
-from handzoo.envs.registry import make_game
-from handzoo.solvers.by_game import module_for
+from handzoo.core.errors import HandzooError, unknown
+from handzoo.envs.base.catalog import CATALOG, game_names, make_game, part
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Greedy, Policy, as_mixture
+from handzoo.solvers.protocol import Solver, solvers_of, why_unsolved
 
 Agent = Policy | str | os.PathLike[str]
 
 
 def names(game: str | Game, /) -> list[str]:
-    """The named agents of a game."""
-    return list(_builders(make_game(game)))
+    """The named agents that this game, with its flags, has."""
+    game = make_game(game)
+    solved = [solver.agent for solver in solvers_of(game) if solver.covers(game)]
+    return list(dict.fromkeys(["random", *CATALOG[game.id].agents, *solved]))
 
 
 def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags: Any) -> Policy:
@@ -53,7 +56,7 @@ def game_of(policy: Policy) -> Game:
     """The game that a policy was made for."""
     games = _games_of(policy)
     if not games:
-        raise HandzooError("Name the game to play, such as chopsticks or hit_me: this agent does not say.")
+        raise HandzooError(f"Name the game to play, {' or '.join(game_names())}: this agent does not say.")
     return games[0]
 
 
@@ -62,8 +65,6 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
     builders = _builders(game) if game else {}
     if isinstance(agent, str) and text in builders:
         return builders[text](game)
-    if isinstance(agent, str) and game and (build := _reference_builder(text, game)):
-        return build(game)
     if text and Path(text).is_dir():
         return load_run(text)
     if names_code(text):
@@ -71,30 +72,32 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
     if not isinstance(agent, str) or not text.isidentifier():
         raise HandzooError(f"There is no run's folder at {text!r}. Code is named as module:callable.")
     if game is None:
-        raise HandzooError(f"{text!r} is not a run's folder, so name its game, such as chopsticks or hit_me.")
-    raise HandzooError(f"{unknown('agent', text, builders)} Or give a run's folder, or module:callable.")
+        raise HandzooError(f"{text!r} is not a run's folder, so name its game: {' or '.join(game_names())}.")
+    if any(solver.agent == text for solver in solvers_of(game)):
+        raise HandzooError(
+            f"{why_unsolved(game, text)} So it has no {text} agent, only {', '.join(names(game))}."
+        )
+    raise HandzooError(f"{unknown('agent', text, names(game))} Or give a run's folder, or module:callable.")
 
 
 def _builders(game: Game) -> dict[str, Callable[[Any], Policy]]:
-    module = module_for("handzoo.agents", game)
-    return {"random": lambda game: uniform, **(module.AGENTS if module else {})}
+    """By name, and by the id that a scorecard records for its reference."""
+    builders = {"random": lambda game: uniform} | {
+        name: part(at) for name, at in CATALOG[game.id].agents.items()
+    }
+    for solver in solvers_of(game):
+        for name in (solver.agent, solver.reference_id) if solver.covers(game) else ():
+            builders.setdefault(name, functools.partial(_solved_by, solver))
+    return builders
 
 
-def _reference_builder(reference_id: str, game: Game) -> Callable[[Any], Policy] | None:
-    """The id that a scorecard records for its reference loads like a name."""
-    module = module_for("handzoo.agents", game)
-    if (
-        module is None
-        or not hasattr(module, "reference_ids")
-        or reference_id not in module.reference_ids(game)
-    ):
-        return None
-    return _builders(game)[getattr(module, "REFERENCE", "solved")]
+def _solved_by(solver: Solver, game: Game) -> Policy:
+    return solver.solve(game).policy
 
 
 def _games_of(policy: Policy) -> list[Game]:
-    parts = [part.policy if isinstance(part, Greedy) else part for part in as_mixture(policy).policies]
-    return [game for part in parts if isinstance(game := getattr(part, "game", None), Game)]
+    parts = [each.policy if isinstance(each, Greedy) else each for each in as_mixture(policy).policies]
+    return [game for each in parts if isinstance(game := getattr(each, "game", None), Game)]
 
 
 def _without_move_limit(game: Game) -> tuple[str, dict[str, Any]]:

@@ -8,11 +8,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.agents import stored
-from handzoo.envs.errors import HandzooError
-from handzoo.envs.game import Game
-from handzoo.envs.policy import Masks, Observations, Policy, Probabilities, make_greedy
-from handzoo.solvers.network import Floats, Network
+from handzoo.agents import run_format
+from handzoo.core.errors import HandzooError
+from handzoo.core.files import Tensors, write_tensors
+from handzoo.core.mlp import Floats, Network
+from handzoo.envs.base.catalog import make_game
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Masks, Observations, Policy, Probabilities, make_greedy
 
 __all__ = ["NetworkPolicy", "TablePolicy", "load_run"]
 
@@ -44,11 +46,11 @@ class NetworkPolicy:
         biases = tuple(layer.bias.detach().cpu().float().numpy().copy() for layer in layers[::2])
         return cls(Network(weights, biases))
 
-    def tensors(self) -> stored.Tensors:
+    def tensors(self) -> Tensors:
         return self.network.tensors()
 
     @classmethod
-    def from_tensors(cls, tensors: stored.Tensors) -> Self:
+    def from_tensors(cls, tensors: Tensors) -> Self:
         return cls(Network.from_tensors(tensors))
 
 
@@ -65,11 +67,11 @@ class TablePolicy:
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         return masked_softmax(look_up(self.keys, self.logits, observations), action_masks)
 
-    def tensors(self) -> stored.Tensors:
+    def tensors(self) -> Tensors:
         return {"keys": self.keys, "logits": self.logits}
 
     @classmethod
-    def from_tensors(cls, tensors: stored.Tensors) -> Self:
+    def from_tensors(cls, tensors: Tensors) -> Self:
         return cls(tensors["keys"], tensors["logits"])
 
 
@@ -77,18 +79,18 @@ Storable = NetworkPolicy | TablePolicy
 KINDS: dict[str, type[Storable]] = {kind.kind: kind for kind in (NetworkPolicy, TablePolicy)}
 
 
-def load_run(folder: stored.Folder) -> Policy:
+def load_run(folder: run_format.Folder) -> Policy:
     """The agent of a finished run, playing the way that the run records. It knows its `game`."""
-    run = stored.read_run(folder)
+    run = run_format.read_run(folder)
     if run.scorecard is None:
         raise HandzooError(f"The run in {run.folder} has not finished. Train it again with --resume.")
-    policy = dataclasses.replace(_read_weights(run.folder / stored.WEIGHTS, run.game), game=run.game)
+    policy = dataclasses.replace(_read_weights(run.folder / run_format.WEIGHTS, run.game), game=run.game)
     return make_greedy(policy) if run.greedy else policy
 
 
 def write_weights(folder: Path, policy: Storable, game: Game) -> None:
     notes = {"kind": policy.kind, "game": game.id, "flags": game.flags}
-    stored.write_tensors(folder / stored.WEIGHTS, policy.tensors(), notes)
+    write_tensors(folder / run_format.WEIGHTS, policy.tensors(), notes)
 
 
 def _read_weights(path: Path, game: Game) -> Storable:
@@ -96,9 +98,9 @@ def _read_weights(path: Path, game: Game) -> Storable:
         raise HandzooError(
             f"The run in {path.parent} has no {path.name}: it logged scores only, or it is damaged."
         )
-    tensors, notes = stored.read_tensors(path)
-    with stored.reading(path):
-        if (notes["game"], notes["flags"]) != (game.id, game.flags):
+    tensors, notes = run_format.read_tensors(path)
+    with run_format.reading(path):
+        if make_game(notes["game"], **notes["flags"]) != game:
             raise ValueError(f"it holds weights for another game than {game}")
         return KINDS[notes["kind"]].from_tensors(tensors)
 

@@ -1,6 +1,6 @@
 """The `random` agent, for any game."""
 
-from handzoo.envs.policy import Masks, Observations, Probabilities
+from handzoo.envs.base.policy import Masks, Observations, Probabilities
 
 
 def uniform(observations: Observations, action_masks: Masks, /) -> Probabilities:

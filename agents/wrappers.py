@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
-from handzoo.envs.errors import HandzooError, require
-from handzoo.envs.policy import Masks, Mixture, Observations, Policy, Probabilities, as_mixture
+from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.policy import Masks, Mixture, Observations, Policy, Probabilities, as_mixture
 
 
 def mixture(policies: Iterable[Policy], weights: Sequence[float] | None = None) -> Policy:

@@ -28,7 +28,7 @@ import pettingzoo
 import pyspiel
 
 from handzoo.envs import chopsticks_v0, hit_me_v0
-from handzoo.envs.policy import sample_actions
+from handzoo.envs.base.policy import sample_actions
 
 GAMES = {"Chopsticks": (chopsticks_v0, "tic_tac_toe"), "Hit Me": (hit_me_v0, "leduc_holdem")}
 SIZES = (1024, 2048, 4096, 16384, 65536)

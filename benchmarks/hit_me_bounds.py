@@ -16,12 +16,12 @@ import time
 import numpy as np
 
 import handzoo
+from handzoo.core.mlp import Network
 from handzoo.envs import hit_me_v0
-from handzoo.envs.policy import sample_actions
-from handzoo.solvers.hit_me.exploit import exploitability
-from handzoo.solvers.hit_me_large.bounds import bound_exploitability
-from handzoo.solvers.hit_me_large.views import TOTALS, WIDTH
-from handzoo.solvers.network import Network
+from handzoo.envs.base.policy import sample_actions
+from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
+from handzoo.solvers.hit_me.bounded.features import TOTALS, WIDTH
+from handzoo.solvers.hit_me.exact.best_response import exploitability
 
 SEEDS = 100
 

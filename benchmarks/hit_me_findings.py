@@ -6,12 +6,12 @@ from collections import Counter
 import numpy as np
 
 import handzoo
+from handzoo.envs.base.policy import as_mixture
 from handzoo.envs.hit_me.rules import HIDDEN, HOLD
-from handzoo.envs.policy import as_mixture
 from handzoo.evaluation.hit_me_chart import BLUFF_MARGIN, SURE, find_bluffs, first_decisions
 from handzoo.evaluation.matches import duel, estimate, turns, turns_from
-from handzoo.solvers.hit_me_large.nodes import replay
-from handzoo.solvers.hit_me_large.questions import action_chances
+from handzoo.solvers.hit_me.bounded.queries import action_chances
+from handzoo.solvers.hit_me.bounded.tree import replay
 
 GAME, ROUNDS = handzoo.game("hit_me"), 100_000
 CARDS = np.array([card for card in range(-10, 11) if card])

@@ -19,8 +19,8 @@ from open_spiel.python.algorithms.gambit import export_gambit
 
 import handzoo
 from handzoo.envs.openspiel import load_game
-from handzoo.solvers.hit_me.equilibrium import find_equilibrium
-from handzoo.solvers.hit_me.exploit import exploitability
+from handzoo.solvers.hit_me.exact.best_response import exploitability
+from handzoo.solvers.hit_me.exact.equilibrium import find_equilibrium
 
 GAME, TARGET = handzoo.game("hit_me", max_rank=3, max_hits=1), 1e-4
 

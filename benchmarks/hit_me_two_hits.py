@@ -18,10 +18,10 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 
 import handzoo
-from handzoo.solvers.hit_me.equilibrium import find_equilibrium
-from handzoo.solvers.hit_me.exploit import exploitability
-from handzoo.solvers.hit_me.playing import SolvedPolicy
-from handzoo.solvers.network import Network
+from handzoo.core.mlp import Network
+from handzoo.solvers.hit_me.exact.best_response import exploitability
+from handzoo.solvers.hit_me.exact.equilibrium import find_equilibrium
+from handzoo.solvers.hit_me.exact.policy import SolvedPolicy
 
 GAME, WARM_UP = (handzoo.game("hit_me", max_hits=hits) for hits in (2, 1))
 TARGET = 1e-4
@@ -55,7 +55,7 @@ def peak_mib():
 
 
 def main():
-    exploitability(SolvedPolicy(WARM_UP, find_equilibrium(WARM_UP, TARGET).book), WARM_UP)
+    exploitability(SolvedPolicy(WARM_UP, find_equilibrium(WARM_UP, TARGET).table), WARM_UP)
     print("| cores | seconds | speed | exploitability | peak MiB |\n| --- | --- | --- | --- | --- |")
     times = []
     for cores in (1, 2):
@@ -68,7 +68,7 @@ def main():
     print(
         "\n| exact exploitability of | seconds | of which in the policy | result |\n| --- | --- | --- | --- |"
     )
-    for name, policy in (("that solution", SolvedPolicy(GAME, found.book)), ("a network", network_policy())):
+    for name, policy in (("that solution", SolvedPolicy(GAME, found.table)), ("a network", network_policy())):
         timed, start = Timed(policy), time.perf_counter()
         gap = exploitability(timed, GAME)
         print(f"| {name} | {time.perf_counter() - start:.1f} | {timed.seconds:.1f} | {gap:.6f} |")

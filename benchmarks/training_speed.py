@@ -23,8 +23,8 @@ import handzoo
 from handzoo import configs
 from handzoo.envs import chopsticks_v0
 from handzoo.evaluation import curve_point
-from handzoo.train.loop import Schedule, generator
-from handzoo.train.opponents import Opponents
+from handzoo.train.common.loop import Schedule, generator
+from handzoo.train.common.opponents import Opponents
 from handzoo.train.ppo import SelfPlayPPO
 from handzoo.train.settings import PPOSettings
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from handzoo.envs.errors import HandzooError, unknown
+from handzoo.core.errors import HandzooError, unknown
 from handzoo.train.config import Config
 
 __all__ = ["Config", "load", "names"]

@@ -3,9 +3,9 @@
 import dataclasses
 from typing import Any
 
-from handzoo.envs.errors import unknown
-from handzoo.envs.game import Game
-from handzoo.envs.registry import make_game
+from handzoo.core.errors import unknown
+from handzoo.envs.base.catalog import make_game
+from handzoo.envs.base.game import Game
 
 __all__ = ["Task", "suite"]
 

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from handzoo.envs import chopsticks_v0, hit_me_v0
-from handzoo.envs.aec import TurnEnv
-from handzoo.envs.canvas import CHALK, Canvas
-from handzoo.envs.drawing import picture
+from handzoo.envs.adapters.aec import TurnEnv
+from handzoo.envs.render.canvas import CHALK, Canvas
+from handzoo.envs.render.modes import picture
 
 MILLISECONDS_A_MOVE = 1400
 

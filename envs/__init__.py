@@ -1,1 +1,1 @@
-"""The games' rules, and the faces that they show to each library."""
+"""The games' rules, and their adapters to each library."""

@@ -1,46 +1,8 @@
 """Hit Me, version 0."""
 
-from typing import Any
-
-from handzoo.envs.batch import BatchEnv
-from handzoo.envs.game import Game
-from handzoo.envs.hit_me.aec import HitMeEnv
-from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.parallel import ParallelTurnEnv
+from handzoo.envs.adapters.makers import Makers
 
 __all__ = ["batch_env", "env", "parallel_env", "raw_env"]
 
-
-def env(
-    game: Game | None = None, *, render_mode: str | None = None, illegal: str = "forfeit", **flags: Any
-) -> HitMeEnv:
-    """A PettingZoo AEC env in which an illegal move forfeits."""
-    return HitMeEnv(HitMe.resolve(game, flags), render_mode=render_mode, illegal=illegal)
-
-
-def raw_env(
-    game: Game | None = None, *, render_mode: str | None = None, illegal: str = "raise", **flags: Any
-) -> HitMeEnv:
-    """A PettingZoo AEC env in which an illegal move raises."""
-    return env(game, render_mode=render_mode, illegal=illegal, **flags)
-
-
-def parallel_env(
-    game: Game | None = None, *, render_mode: str | None = None, illegal: str = "forfeit", **flags: Any
-) -> ParallelTurnEnv:
-    """A PettingZoo parallel env, in which only the action of the seat to move counts."""
-    return ParallelTurnEnv(env(game, render_mode=render_mode, illegal=illegal, **flags))
-
-
-def batch_env(
-    num_envs: int,
-    *,
-    game: Game | None = None,
-    seed: int | None = None,
-    illegal: str = "raise",
-    random_start: bool = False,
-    **flags: Any,
-) -> BatchEnv:
-    """`num_envs` games stepped together in compiled code."""
-    resolved = HitMe.resolve(game, flags)
-    return BatchEnv(resolved, num_envs, seed=seed, illegal=illegal, random_start=random_start)
+_v0 = Makers("hit_me_v0")
+env, raw_env, parallel_env, batch_env = _v0.env, _v0.raw_env, _v0.parallel_env, _v0.batch_env

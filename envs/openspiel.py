@@ -1,18 +1,15 @@
-"""The games as OpenSpiel's. Importing this registers `handzoo_chopsticks` and `handzoo_hit_me`."""
+"""The games as OpenSpiel's. Importing this registers each as `handzoo_NAME`, with any version but 0."""
 
 import dataclasses
 from typing import Any, ClassVar
 
 import numpy as np
 
-from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.envs.errors import HandzooError
-from handzoo.envs.game import Game
-from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.hit_me.spiel import HitMeState
-from handzoo.envs.policy import Masks, Observations, Policy, Probabilities, as_mixture, ask
-from handzoo.envs.registry import make_game
-from handzoo.envs.spiel_state import Observer, Outline, SpielState, pyspiel  # type: ignore[attr-defined]
+from handzoo.core.errors import HandzooError
+from handzoo.envs.adapters.spiel import Observer, Outline, SpielState, pyspiel  # type: ignore[attr-defined]
+from handzoo.envs.base.catalog import CATALOG, make_game, part
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Masks, Observations, Policy, Probabilities, as_mixture, ask
 
 # isort: split
 from open_spiel.python import policy as spiel_policy  # After spiel_state, which names a missing extra.
@@ -22,12 +19,16 @@ __all__ = ["from_openspiel", "load_game", "to_openspiel"]
 WORKED_OUT = 0  # OpenSpiel has no None: this leaves a flag such as `decks` to follow from the others.
 
 
+def _short_name(game_id: str) -> str:
+    return f"handzoo_{game_id.removesuffix('_v0')}"
+
+
 def _game_type(kind: type[Game], outline: Outline, players: int) -> Any:
     names, flags = pyspiel.GameType, kind.declared_flags()
     fewest, most = flags["players"].limits or (players, players)
     has_chance = outline.chance_outcomes > 0
     return pyspiel.GameType(
-        short_name=f"handzoo_{kind.name}",
+        short_name=_short_name(kind.id),
         long_name=f"handzoo {kind.id}",
         dynamics=names.Dynamics.SEQUENTIAL,
         chance_mode=names.ChanceMode.EXPLICIT_STOCHASTIC if has_chance else names.ChanceMode.DETERMINISTIC,
@@ -58,7 +59,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
             name for name in flags if flags[name].default is None and parameters.get(name) == WORKED_OUT
         }
         game = self.kind.from_flags({name: parameters[name] for name in parameters.keys() - left_out})
-        outline = self.state_class.outline(game)
+        outline = self.outline = self.state_class.outline(game)
         info = pyspiel.GameInfo(
             num_distinct_actions=game.num_actions,
             max_chance_outcomes=outline.chance_outcomes,
@@ -80,35 +81,27 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     def make_py_observer(self, iig_obs_type: Any = None, params: dict[str, Any] | None = None) -> Observer:
         return Observer(self.game, iig_obs_type, params)
 
-
-class ChopsticksGame(SpielGame):
-    kind, state_class = Chopsticks, SpielState
-
-
-class HitMeGame(SpielGame):
-    kind, state_class = HitMe, HitMeState
-
     def max_chance_nodes_in_history(self) -> int:
-        flags = self.game.flags
-        return int(flags["rounds"] * flags["players"] * (2 + flags["max_hits"]))
+        return self.outline.chance_nodes
 
 
-for _each in (ChopsticksGame, HitMeGame):
-    _default = _each.kind.from_flags({})
-    pyspiel.register_game(
-        _game_type(_each.kind, _each.state_class.outline(_default), _default.players), _each
-    )
+for _entry in CATALOG.values():
+    if _entry.openspiel:
+        _kind, _states = part(_entry.game), part(_entry.openspiel)
+        _class = type(f"{_kind.__name__}Game", (SpielGame,), {"kind": _kind, "state_class": _states})
+        _default = _kind.from_flags({})
+        pyspiel.register_game(_game_type(_kind, _states.outline(_default), _default.players), _class)
 
 
 def load_game(game: str | Game, /, **flags: Any) -> Any:
     """The OpenSpiel game for a name and flags, or for a `Game`."""
     resolved = make_game(game, **flags)
-    return pyspiel.load_game(f"handzoo_{resolved.name}", resolved.flags)
+    return pyspiel.load_game(_short_name(resolved.id), resolved.flags)
 
 
 def to_openspiel(policy: Policy, spiel_game: Any) -> Any:
     """One of our policies, or a mixture, as an OpenSpiel policy for every seat."""
-    if len(as_mixture(policy).policies) > 1 and spiel_game.game.flags.get("rounds", 1) > 1:
+    if len(as_mixture(policy).policies) > 1 and not spiel_game.outline.has_perfect_recall:
         raise HandzooError(
             "A mixture's play depends on its earlier rounds, which an information state does not hold."
         )
@@ -131,7 +124,7 @@ class _Ours(spiel_policy.Policy):  # type: ignore[misc]
 
     def _answers(self, state: SpielState) -> Probabilities:
         return np.concatenate(
-            [ask(part, *state.view(state.current_player())) for part in self._mixture.policies]
+            [ask(each, *state.encode(state.current_player())) for each in self._mixture.policies]
         )
 
     def _beliefs(self, state: SpielState) -> Probabilities:

@@ -1,4 +1,4 @@
-"""The batched Stable-Baselines3 face of any game."""
+"""The batched Stable-Baselines3 adapter of any game."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -7,12 +7,13 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs import rendering
-from handzoo.envs.aec import warn_of_unknown_options
-from handzoo.envs.errors import HandzooError, require
-from handzoo.envs.game import Game
-from handzoo.envs.one_seat import OneSeatBatch, Seat
-from handzoo.envs.policy import Observations, Policy
+from handzoo.core.errors import HandzooError, require
+from handzoo.envs.adapters.makers import Makers
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Observations, Policy
+from handzoo.envs.base.set_up import warn_of_unknown_options
+from handzoo.envs.engine.single_agent import Seat, SingleAgentBatch
+from handzoo.envs.render import modes
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
@@ -37,12 +38,11 @@ class OneSeatVecEnv(VecEnv):
         random_start: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        self.game, self.render_mode = game, rendering.checked_mode(render_mode, ("rgb_array",))
-        self._batch = OneSeatBatch(
-            game, num_envs, opponent, seat=seat, seed=seed, illegal=illegal, random_start=random_start
-        )
+        self.game, self.render_mode = game, modes.checked_mode(render_mode, ("rgb_array",))
+        batch = Makers(game.id).batch_env(num_envs, game=game, illegal=illegal, random_start=random_start)
+        self._batch = SingleAgentBatch(batch, opponent, seat, seed)
         super().__init__(self._batch.num_envs, game.observation_space["observation"], game.action_space)
-        self.metadata |= rendering.render_metadata(("rgb_array",))
+        self.metadata |= modes.render_metadata(("rgb_array",))
 
     @property
     def opponent(self) -> Policy:
@@ -56,7 +56,7 @@ class OneSeatVecEnv(VecEnv):
     @property
     def seats(self) -> NDArray[np.int64]:
         """The learner's seat in each game."""
-        return self._batch.seats
+        return self._batch.seats.copy()
 
     @property
     def decisions(self) -> int:
@@ -64,7 +64,7 @@ class OneSeatVecEnv(VecEnv):
         return self._batch.decisions
 
     def reset(self) -> Observations:
-        warn_of_unknown_options({name for options in self._options for name in options}, ())
+        warn_of_unknown_options({name for options in self._options for name in options})
         self._reset_options()
         self._batch.reset(self._seeds[0])
         self._reset_seeds()
@@ -75,7 +75,7 @@ class OneSeatVecEnv(VecEnv):
 
     def step_wait(self) -> tuple[Observations, NDArray[np.float32], NDArray[np.bool_], list[dict[str, Any]]]:
         outcome = self._batch.step(self._actions)
-        finished = outcome.finished
+        finished = np.flatnonzero(dones := outcome.terminated | outcome.truncated)
         finals, _ = self._batch.observe(finished)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for game, final, truncated in zip(
@@ -83,11 +83,11 @@ class OneSeatVecEnv(VecEnv):
         ):
             infos[game] = {"terminal_observation": final, "TimeLimit.truncated": truncated}
         self._batch.restart(finished)
-        return self._observe(), outcome.rewards, outcome.terminated | outcome.truncated, infos
+        return self._observe(), outcome.rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, with shape (envs, actions)."""
-        self._batch.require_start()
+        self._batch.batch.require_start()
         return self._masks.astype(np.bool_)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.errors import HandzooError, require
+from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.policy import Policy, as_mixture, ask
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.policy import Policy, as_mixture, ask
+from handzoo.solvers.protocol import Solution, solve
 
-__all__ = ["check_chart", "draw_chart", "first_decisions"]
+__all__ = ["draw_chart"]
 
 Chances = NDArray[np.float64]
 
@@ -98,6 +99,12 @@ def draw_chart(policy: Policy, game: HitMe, path: str | os.PathLike[str]) -> Non
     figure.suptitle(f"The first decision of player_0 in {game}\n{advice}", fontsize=12)
     _draw_key(figure, has_bluffs=bool(bluffs.any()))
     figure.savefig(path, dpi=130, format=Path(path).suffix.lower()[1:])
+
+
+def chart_solution(game: HitMe, path: Path) -> Solution:
+    check_chart(game, path)
+    draw_chart((solution := solve(game)).policy, game, path)
+    return solution
 
 
 def _draw_panel(axes: Any, game: HitMe, up: int, chances: Chances, bluffs: NDArray[np.bool_]) -> None:

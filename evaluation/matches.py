@@ -1,17 +1,18 @@
-"""Sampled play, with duplicate deals and 95% intervals."""
+"""Sampled play with 95% intervals. Duplicate deals and common random numbers cancel much of the luck."""
 
 import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.game import Game, States
-from handzoo.envs.policy import Masks, Observations, Policy, as_mixture, ask
+from handzoo.core.progress import progress
+from handzoo.envs.base.game import Game, Moves, States
+from handzoo.envs.base.line_up import LineUp
+from handzoo.envs.base.policy import Masks, Observations, Policy
 from handzoo.evaluation.scorecard import Figure
-from handzoo.solvers.progress import progress
 
 Z_95 = 1.959964
 BATCH = 4096
@@ -30,7 +31,7 @@ class Turn(NamedTuple):
     observations: Observations
     masks: Masks
     actions: NDArray[np.int64]
-    rewards: NDArray[np.float32]  # (games, seats)
+    rewards: Returns  # (games, seats)
     after: States
     is_over: NDArray[np.bool_]  # Set an entry, and that game is played no further.
 
@@ -57,14 +58,13 @@ def turns_from(
     Each game has its own dice too, so two line-ups play it alike until their policies first differ.
     """
     count, games, rng = len(states), np.arange(len(states)), np.random.default_rng([seed, 1])
-    parts, seated = _draw_parts(policies, rng.random((count, game.players)))
+    seated, draws = LineUp(policies, count), rng.random((count, game.players))
+    seated.begin(games, lambda _: draws)
     while len(games):
         movers = states["to_move"].astype(np.int64)
-        observations = np.zeros((len(games), game.observation_size), np.float32)
-        masks = np.zeros((len(games), game.num_actions), np.int8)
-        game.loops.observe(game.rules, states, movers, observations, masks)
+        observations, masks = game.look(states, np.arange(len(games)), movers)
         if first_action is None:
-            actions = _act(parts, seated[games, movers], observations, masks, rng.random(count)[games])
+            actions = seated.act(observations, masks, games, movers, rng.random(count)[games])
         else:
             actions, first_action = np.full(len(games), first_action), None
         after, rewards, is_over = step(game, states, actions)
@@ -73,38 +73,12 @@ def turns_from(
         states, games = (after.take(going), games[going]) if is_over.any() else (after, games)
 
 
-def step(
-    game: Game, states: States, actions: NDArray[np.int64]
-) -> tuple[States, NDArray[np.float32], NDArray[np.bool_]]:
+def step(game: Game, states: States, actions: NDArray[np.int64]) -> tuple[States, Returns, NDArray[np.bool_]]:
     """The states after these actions, which must be legal; each seat's rewards; and which games are over."""
     # As bytes, because numpy would copy a record field by field.
     after = states.view(np.uint8).copy().view(states.dtype)
-    rewards = np.zeros((len(states), game.players), np.float32)
-    terminated, truncated, everyone = np.ones((3, len(states)), np.bool_)
-    game.loops.play(game.rules, after, actions, everyone, True, rewards, terminated, truncated)
-    return after, rewards, terminated | truncated
-
-
-def _draw_parts(policies: Sequence[Policy], dice: Returns) -> tuple[list[Policy], NDArray[np.intp]]:
-    """The distinct policies at the table, and which of them each seat of each game draws."""
-    mixtures = [as_mixture(policy) for policy in policies]
-    parts = {id(part): part for mixture in mixtures for part in mixture.policies}
-    seated = np.empty(dice.shape, np.intp)
-    for seat, mixture in enumerate(mixtures):
-        indices = np.array([list(parts).index(id(part)) for part in mixture.policies])
-        seated[:, seat] = indices[np.searchsorted(np.cumsum(mixture.weights)[:-1], dice[:, seat], "right")]
-    return list(parts.values()), seated
-
-
-def _act(
-    parts: list[Policy], drawn: NDArray[np.intp], observations: Observations, masks: Masks, dice: Returns
-) -> NDArray[np.int64]:
-    actions = np.empty(len(masks), np.int64)
-    for index, part in enumerate(parts):
-        if len(rows := np.flatnonzero(drawn == index)):
-            cumulative = ask(part, observations.take(rows, axis=0), masks.take(rows, axis=0)).cumsum(axis=1)
-            actions[rows] = (cumulative <= (dice[rows] * cumulative[:, -1])[:, None]).sum(axis=1)
-    return actions
+    rewards, outcomes, _ = cast(Moves, game.play(after, np.arange(len(after)), actions))
+    return after, rewards, outcomes < 0
 
 
 def play(game: Game, policies: Sequence[Policy], episodes: int, seed: int) -> Returns:

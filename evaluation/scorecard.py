@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from handzoo.envs.game import Game
-from handzoo.envs.registry import make_game
-from handzoo.envs.seats import seat_name
+from handzoo.envs.base.catalog import make_game
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.seats import seat_name
 
 BLUNDERS_SHOWN = 5
 PLACES = 4

@@ -4,7 +4,6 @@ import dataclasses
 import math
 import numbers
 import os
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,19 +11,16 @@ import numpy as np
 from handzoo import agents
 from handzoo.agents.loading import Agent, game_of, resolve
 from handzoo.agents.uniform import uniform
-from handzoo.envs.errors import HandzooError
-from handzoo.envs.flags import true_or_false, whole_number
-from handzoo.envs.game import Game
-from handzoo.envs.policy import Greedy, Policy, as_mixture, make_greedy, require_pure
-from handzoo.envs.registry import make_game
-from handzoo.evaluation import any_game
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.catalog import make_game
+from handzoo.envs.base.flags import true_or_false, whole_number
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Greedy, Policy, as_mixture, make_greedy, require_pure
+from handzoo.evaluation.baselines import BASELINES, baseline, scorer_for
 from handzoo.evaluation.matches import turns
-from handzoo.evaluation.scorecard import Figure, Scorecard, Scores
-from handzoo.solvers.by_game import module_for
-from handzoo.solvers.cache import Entry, cached
+from handzoo.evaluation.protocol import Request
+from handzoo.evaluation.scorecard import Figure, Scorecard
 
-BASELINES = ("random", "lookahead")
-BASELINE_EFFORT = 0.25
 MAX_EFFORT = 1000
 PROBE_GAMES, PROBE_TURNS = 32, 12
 
@@ -54,7 +50,8 @@ def evaluate(
     policy = _prepared(policy, game, greedy)
     if exploiter is not None:
         exploiter = _prepared(resolve(exploiter, game), game, greedy=False)
-    scores = _scorer(game).score(policy, game, seed=seed, effort=effort, exploiter=exploiter)
+    request = Request(policy, game, seed, effort, exploiter)
+    scores = scorer_for(request).score(request)
     if exploiter is not None and scores.figures["exploitability"].kind == "exact":
         unused = "The exploiter was not needed, because the best response is exact."
         scores = dataclasses.replace(scores, notes=(*scores.notes, unused))
@@ -64,18 +61,14 @@ def evaluate(
         agent=title,
         greedy=all(map(_is_greedy, as_mixture(policy).policies)),
         scores=scores,
-        baselines={each: _baseline(each, game, scores.reference_id, effort) for each in beside},
+        baselines={each: baseline(each, request) for each in beside},
     )
 
 
 def curve_point(policy: Policy, game: Game, *, greedy: bool = False, seed: int = 0) -> dict[str, Figure]:
     """The few figures that are cheap enough to take again and again during training."""
-    figures: dict[str, Figure] = _scorer(game).curve_point(_prepared(policy, game, greedy), game, seed=seed)
-    return figures
-
-
-def _scorer(game: Game) -> ModuleType:
-    return module_for("handzoo.evaluation", game) or any_game
+    request = Request(_prepared(policy, game, greedy), game, seed)
+    return scorer_for(request).curve_point(request)
 
 
 def _prepared(policy: Policy, game: Game, greedy: bool) -> Policy:
@@ -85,18 +78,6 @@ def _prepared(policy: Policy, game: Game, greedy: bool) -> Policy:
     observations = np.concatenate([turn.observations for turn in probe])
     require_pure(policy, observations, np.concatenate([turn.masks for turn in probe]))
     return make_greedy(policy) if true_or_false("greedy", greedy) else policy
-
-
-def _baseline(name: str, game: Game, reference_id: str, effort: float) -> Scores:
-    scorer, effort = _scorer(game), min(effort, BASELINE_EFFORT)
-
-    def compute() -> Entry:
-        scores = scorer.score(agents.load(name, game), game, seed=0, effort=effort, exploiter=None)
-        return Entry({}, scores.to_dict() | {"blunders": [], "notes": []})
-
-    sources = [__name__, scorer.__name__, f"handzoo.agents.{game.name}", *getattr(scorer, "SOURCES", ())]
-    key = {"agent": name, "reference": reference_id, "effort": effort}
-    return Scores.from_dict(cached("baseline", game, compute, format=1, sources=sources, key=key).facts)
 
 
 def _checked_effort(effort: object) -> float:

@@ -1,37 +1,44 @@
 """Chopsticks and Hit Me as reinforcement-learning environments that come with their solutions."""
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+# In a clone, `envs` and its siblings lie beside this folder, and Windows leaves out the links to them.
+if not Path(__path__[0], "envs").is_dir():
+    __path__.append(str(Path(__path__[0]).parent))
+
+from handzoo import games as _games
 from handzoo.registration import register as _register
 
 if TYPE_CHECKING:
     from handzoo import agents
     from handzoo.configs.suite import suite
-    from handzoo.envs.errors import HandzooError
-    from handzoo.envs.game import Game
-    from handzoo.envs.policy import Policy
-    from handzoo.envs.registry import make_game as game
+    from handzoo.core.errors import HandzooError
+    from handzoo.envs.base.catalog import make_game as game
+    from handzoo.envs.base.game import Game
+    from handzoo.envs.base.policy import Policy
     from handzoo.evaluation import evaluate
-    from handzoo.faces import vec_env
-    from handzoo.solvers import solve
-    from handzoo.train.run import Run
+    from handzoo.single_agent import vec_env
+    from handzoo.solvers.protocol import solve
+    from handzoo.train.runs.run import Run
 
 __all__ = ["Game", "HandzooError", "Policy", "Run", "agents", "evaluate", "game", "solve", "suite", "vec_env"]
 
-_register()
+_register(_games.CHOPSTICKS_V0)
+_register(_games.HIT_ME_V0)
 
 # Imported on first use, so that a program that only steps an env pays for nothing else.
 _HOMES = {
-    "Game": ("envs.game", "Game"),
-    "HandzooError": ("envs.errors", "HandzooError"),
-    "Policy": ("envs.policy", "Policy"),
-    "Run": ("train.run", "Run"),
+    "Game": ("envs.base.game", "Game"),
+    "HandzooError": ("core.errors", "HandzooError"),
+    "Policy": ("envs.base.policy", "Policy"),
+    "Run": ("train.runs.run", "Run"),
     "evaluate": ("evaluation", "evaluate"),
-    "game": ("envs.registry", "make_game"),
-    "solve": ("solvers", "solve"),
+    "game": ("envs.base.catalog", "make_game"),
+    "solve": ("solvers.protocol", "solve"),
     "suite": ("configs.suite", "suite"),
-    "vec_env": ("faces", "vec_env"),
+    "vec_env": ("single_agent", "vec_env"),
 }
 
 

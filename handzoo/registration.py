@@ -1,28 +1,22 @@
-"""Every game's entries in the registries of Gymnasium and PettingZoo."""
-
-import pkgutil
-import re
+"""Making a game known to handzoo, Gymnasium and PettingZoo."""
 
 import gymnasium
 import pettingzoo
 
-import handzoo.envs
+from handzoo.envs.adapters.makers import Makers
+from handzoo.envs.base.catalog import CATALOG, Entry
 
 
-def register() -> None:
-    """Register each module such as `envs/hit_me_v0.py`. None is imported before an env is made."""
-    for module in pkgutil.iter_modules(handzoo.envs.__path__):
-        if match := re.fullmatch(r"(\w+)_(v\d+)", module.name):
-            _register(*match.groups())
-
-
-def _register(name: str, version: str) -> None:
-    game_id = f"{name}_{version}"
+def register(entry: Entry) -> Makers:
+    """Nothing that the entry names is imported before it is needed."""
+    CATALOG[entry.id], makers = entry, Makers(entry.id)
+    name, _, version = entry.id.rpartition("_")
     gymnasium.register(
         f"handzoo/{name.title().replace('_', '')}-{version}",
-        entry_point="handzoo.faces:gymnasium_env",
-        vector_entry_point="handzoo.faces:gymnasium_vector_env",
-        kwargs={"game_id": game_id},
+        entry_point="handzoo.single_agent:gymnasium_env",
+        vector_entry_point="handzoo.single_agent:gymnasium_vector_env",
+        kwargs={"game_id": entry.id},
     )
-    for kind, maker in (("aec", "env"), ("parallel", "parallel_env")):
-        pettingzoo.register(kind, f"handzoo/{name}-{version}", entry_point=f"handzoo.envs.{game_id}:{maker}")
+    pettingzoo.register("aec", f"handzoo/{name}-{version}", entry_point=makers.env)
+    pettingzoo.register("parallel", f"handzoo/{name}-{version}", entry_point=makers.parallel_env)
+    return makers

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import pydantic
 
-from handzoo.envs.errors import HandzooError, unknown
+from handzoo.core.errors import HandzooError, unknown
 
 
 class Checked(pydantic.BaseModel):

@@ -7,10 +7,10 @@ import pydantic
 from pydantic import Field
 
 from handzoo.agents.importing import names_code
-from handzoo.envs.errors import HandzooError, unknown
-from handzoo.envs.game import Game
-from handzoo.envs.registry import GAMES, make_game
-from handzoo.train.settings import LEARNERS, MMDTable, PPOTable, Shared, TabularTable
+from handzoo.core.errors import HandzooError, unknown
+from handzoo.envs.base.catalog import game_classes, make_game
+from handzoo.envs.base.game import Game
+from handzoo.train.settings import LEARNERS, MMDSection, PPOSection, Shared, TabularSection
 
 __all__ = ["Config"]
 
@@ -21,9 +21,9 @@ class Config(Shared):
     flags: dict[str, Any] = Field(default_factory=dict)
     learner: str = "ppo"
     greedy: bool | None = None
-    ppo: PPOTable = PPOTable()
-    mmd: MMDTable = MMDTable()
-    tabular: TabularTable = TabularTable()
+    ppo: PPOSection = PPOSection()
+    mmd: MMDSection = MMDSection()
+    tabular: TabularSection = TabularSection()
     settings: dict[str, Any] = Field(default_factory=dict)  # For a module:callable.
 
     def make_game(self) -> Game:
@@ -42,7 +42,7 @@ class Config(Shared):
 
     @classmethod
     def _home_of(cls, key: str, is_in_table: bool) -> str | None:
-        if any(key in game.declared_flags() for game in GAMES.values()):
+        if any(key in game.declared_flags() for game in game_classes()):
             return "in [flags]"
         if is_in_table:
             return (

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from handzoo.agents.stored import Tensors
 from handzoo.agents.trained import NetworkPolicy, Storable
-from handzoo.envs.game import Game
-from handzoo.envs.policy import Masks, Observations
-from handzoo.solvers.network import Floats
-from handzoo.train import neural
-from handzoo.train.experience import Decisions, Experience
-from handzoo.train.loop import Learner, Schedule, drive, generator
-from handzoo.train.opponents import Opponents
-from handzoo.train.run import Run
-from handzoo.train.sections import joined, section
+from handzoo.core.files import Tensors
+from handzoo.core.mlp import Floats
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Masks, Observations
+from handzoo.train.common import neural
+from handzoo.train.common.experience import Decisions, Experience
+from handzoo.train.common.loop import Learner, Schedule, drive, generator
+from handzoo.train.common.opponents import Opponents
+from handzoo.train.common.sections import joined, section
+from handzoo.train.runs.run import Run
 from handzoo.train.settings import MMDSettings
 
 __all__ = ["learn"]
@@ -50,7 +50,7 @@ class MirrorDescent(Learner):
         return self._experience.decisions
 
     def play(self, schedule: Schedule, rng: np.random.Generator) -> None:
-        self._played = self._experience.play(self._judge, rng)
+        self._played = self._experience.play(self._critic, rng)
 
     def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
         optimizer, count = self._weights.optimizer, len(self._played.actions)
@@ -79,7 +79,7 @@ class MirrorDescent(Learner):
         self._weights.restore(section(tensors, "weights"))
         self._experience.restore(section(tensors, "experience"))
 
-    def _judge(self, observations: Observations, masks: Masks) -> tuple[Floats, Floats]:
+    def _critic(self, observations: Observations, masks: Masks) -> tuple[Floats, Floats]:
         with torch.no_grad():
             logs, values = self._weights.model(self._tensor(observations), self._tensor(masks))
         return logs.exp().cpu().numpy().T, values.cpu().numpy().T
@@ -88,8 +88,8 @@ class MirrorDescent(Learner):
         settings, actions = self._settings, self._tensor(batch.actions)[None]
         masks = self._tensor(batch.masks)
         logs, values = self._weights.model(self._tensor(batch.observations), masks)
-        surprise = self._tensor(batch.returns) - values.gather(0, actions)
-        value_loss: torch.Tensor = settings.value_weight * surprise.square().mean()
+        td_error = self._tensor(batch.returns) - values.gather(0, actions)
+        value_loss: torch.Tensor = settings.value_weight * td_error.square().mean()
         if self._has_closed_form:
             return value_loss
         stiffness = temperature + settings.proximity
@@ -98,7 +98,7 @@ class MirrorDescent(Learner):
             aims = (values + settings.proximity * played.log()) / stiffness
             target = aims.masked_fill(masks.T == 0, neural.ILLEGAL_LOGIT).softmax(0)
             # What the critic did not foresee, as a policy gradient: noisy, but it removes the critic's bias.
-            pulls = (stiffness * target).scatter_add(0, actions, settings.sampled_share * surprise)
+            pulls = (stiffness * target).scatter_add(0, actions, settings.sampled_share * td_error)
         return torch.sub(value_loss, (pulls * logs).sum(0).mean())
 
     def _tensor(self, array: np.ndarray[Any, Any]) -> torch.Tensor:

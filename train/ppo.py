@@ -1,4 +1,4 @@
-"""sb3-contrib's MaskablePPO on the batched one-seat env, in a seat drawn anew for each game."""
+"""PPO (Schulman et al., 2017), as sb3-contrib's MaskablePPO, in a seat drawn anew for each game."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,15 +12,15 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
-from handzoo.agents.stored import Tensors
 from handzoo.agents.trained import NetworkPolicy, Storable
-from handzoo.envs.game import Game
+from handzoo.core.files import Tensors
+from handzoo.envs.base.game import Game
 from handzoo.envs.sb3 import OneSeatVecEnv
-from handzoo.train import neural
-from handzoo.train.loop import Learner, Schedule, drive, generator
-from handzoo.train.opponents import Opponents
-from handzoo.train.run import Run
-from handzoo.train.sections import joined, section
+from handzoo.train.common import neural
+from handzoo.train.common.loop import Learner, Schedule, drive, generator
+from handzoo.train.common.opponents import Opponents
+from handzoo.train.common.sections import joined, section
+from handzoo.train.runs.run import Run
 from handzoo.train.settings import PPOSettings
 
 __all__ = ["learn"]

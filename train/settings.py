@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field
 
-from handzoo.envs.batch import starting_rules
-from handzoo.envs.errors import HandzooError
-from handzoo.envs.game import Game
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.catalog import CATALOG, part
+from handzoo.envs.base.game import Game
+from handzoo.envs.engine.batch import starting_rules
 from handzoo.train.checking import Checked
-from handzoo.train.table_size import table_rows
 
 SELF, POOL = "self", "pool"
 MAX_ROUND_FLOATS = 2**29
@@ -42,7 +42,7 @@ class Shared(Checked):
     threads: int = Field(default=1, ge=1, le=1024)
 
 
-class Table(Checked):
+class LearnerSection(Checked):
     """What every learner's table may hold."""
 
     stop_at: Budget | None = None
@@ -55,7 +55,7 @@ class Table(Checked):
     final_temperature: Positive = 0.008
 
 
-class NeuralTable(Table):
+class NeuralSection(LearnerSection):
     hidden: list[Annotated[int, Field(ge=1, le=4096)]] = Field(default=[64, 64], min_length=1, max_length=8)
     optimizer: Literal["soap", "adam"] = "soap"
     learning_rate: float = Field(default=0.005, gt=0, le=1)
@@ -65,26 +65,26 @@ class NeuralTable(Table):
     averaging: Share = 0.15
 
 
-class PPOTable(NeuralTable):
+class PPOSection(NeuralSection):
     clip_range: Positive = 0.2
 
 
-class ActionValueTable(Table):
+class ActionValueSection(LearnerSection):
     exploration: Share = 0.0
     negamax: bool = False
     episode_moves: int | None = Field(default=None, ge=1, le=10**9)
 
 
-class MMDTable(ActionValueTable, NeuralTable):
+class MMDSection(ActionValueSection, NeuralSection):
     proximity: Weight = 1.0
     sampled_share: Share = 1.0
 
 
-class TabularTable(ActionValueTable):
+class TabularSection(ActionValueSection):
     learning_rate: Share = 0.01
 
 
-class Settings(Table, Shared):
+class Settings(LearnerSection, Shared):
     """All that one of our learners is told."""
 
     @classmethod
@@ -111,25 +111,26 @@ class Settings(Table, Shared):
             )
 
 
-class ActionValueSettings(ActionValueTable, Settings):
+class ActionValueSettings(ActionValueSection, Settings):
     def _check_against(self, game: Game) -> None:
         super()._check_against(game)
         if self.episode_moves and "max_moves" not in game.flags:
             raise HandzooError(f"episode_moves needs a game with a move limit, and {game.name} has none.")
-        if self.negamax and (game.name, game.players) != ("chopsticks", 2):
+        if self.negamax and not (game.has_perfect_information and game.players == 2):
             raise HandzooError(f"negamax needs two seats and nothing hidden, so it must be false for {game}.")
 
 
-class PPOSettings(PPOTable, Settings): ...
+class PPOSettings(PPOSection, Settings): ...
 
 
-class MMDSettings(MMDTable, ActionValueSettings): ...
+class MMDSettings(MMDSection, ActionValueSettings): ...
 
 
-class TabularSettings(TabularTable, ActionValueSettings):
+class TabularSettings(TabularSection, ActionValueSettings):
     def _check_against(self, game: Game) -> None:
         super()._check_against(game)
-        if (rows := table_rows(game)) > MAX_TABLE_ROWS:
+        count = CATALOG[game.id].count_observations
+        if count and (rows := part(count)(game)) > MAX_TABLE_ROWS:
             raise HandzooError(
                 f"{game} is too large for the tabular learner: it has about {Decimal(rows):.1e} "
                 f"observations, and a table holds at most {MAX_TABLE_ROWS:,}. Use mmd or ppo."

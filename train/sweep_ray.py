@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from handzoo.agents.importing import import_callable, names_code
-from handzoo.envs.errors import HandzooError, require
+from handzoo.core.errors import HandzooError, require
 from handzoo.train.config import Config
 
 SECONDS_TO_CONNECT = 10

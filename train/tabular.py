@@ -1,4 +1,4 @@
-"""A table of action values, learnt by expected SARSA(λ) and played by a softmax that cools."""
+"""Tabular expected SARSA(λ) (Sutton and Barto, 2018), played by a softmax that cools."""
 
 import functools
 from collections.abc import Mapping
@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from handzoo.agents.stored import Tensors
 from handzoo.agents.trained import Storable, TablePolicy, look_up, masked_softmax, observation_keys
-from handzoo.envs.game import Game
-from handzoo.envs.policy import Masks, Observations
-from handzoo.solvers.network import Floats
-from handzoo.train.experience import Experience
-from handzoo.train.loop import Learner, Schedule, drive, generator
-from handzoo.train.opponents import Opponents
-from handzoo.train.run import Run
-from handzoo.train.sections import joined, section
+from handzoo.core.files import Tensors
+from handzoo.core.mlp import Floats
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Masks, Observations
+from handzoo.train.common.experience import Experience
+from handzoo.train.common.loop import Learner, Schedule, drive, generator
+from handzoo.train.common.opponents import Opponents
+from handzoo.train.common.sections import joined, section
+from handzoo.train.runs.run import Run
 from handzoo.train.settings import TabularSettings
 
 __all__ = ["learn"]
@@ -42,7 +42,7 @@ class Tabular(Learner):
         return self._experience.decisions
 
     def play(self, schedule: Schedule, rng: np.random.Generator) -> None:
-        self._played = self._experience.play(functools.partial(self._judge, schedule.temperature), rng)
+        self._played = self._experience.play(functools.partial(self._critic, schedule.temperature), rng)
 
     def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
         rows = self._rows(observation_keys(self._played.observations))
@@ -70,7 +70,7 @@ class Tabular(Learner):
         self._keys, self._values, self._visits = tensors["keys"], tensors["values"], tensors["visits"]
         self._experience.restore(section(tensors, "experience"))
 
-    def _judge(self, temperature: float, observations: Observations, masks: Masks) -> tuple[Floats, Floats]:
+    def _critic(self, temperature: float, observations: Observations, masks: Masks) -> tuple[Floats, Floats]:
         values = look_up(self._keys, self._values, observations)
         return masked_softmax(values / np.float32(temperature), masks), values
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from handzoo import agents
-from handzoo.agents import stored, trained
+from handzoo.agents import run_format, trained
 from handzoo.agents.importing import import_callable
-from handzoo.envs.errors import HandzooError, require
-from handzoo.envs.game import Game
-from handzoo.envs.policy import Policy
+from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Policy
 from handzoo.train.config import Config
-from handzoo.train.folders import require_same, run_folder
-from handzoo.train.run import Run
+from handzoo.train.runs.folders import require_same, run_folder
+from handzoo.train.runs.run import Run
 from handzoo.train.settings import LEARNERS, POOL, SELF
 
 __all__ = ["check", "run_folder", "train"]
@@ -22,10 +22,12 @@ __all__ = ["check", "run_folder", "train"]
 Learn = Callable[[Game, dict[str, Any], int, Run], Policy]
 
 
-def train(config: Config, seed: int, folder: stored.Folder, *, resume: bool = False) -> stored.StoredRun:
+def train(
+    config: Config, seed: int, folder: run_format.Folder, *, resume: bool = False
+) -> run_format.StoredRun:
     """Train and score in `folder`. With `resume`, go on from its checkpoint, or return it if finished."""
-    if resume and stored.is_finished(folder):
-        done = stored.read_run(folder)
+    if resume and run_format.is_finished(folder):
+        done = run_format.read_run(folder)
         require_same(Path(folder), done.config | {"seed": done.seed}, config.record() | {"seed": seed})
         return done
     learn, game = check(config), config.make_game()
@@ -41,9 +43,9 @@ def train(config: Config, seed: int, folder: stored.Folder, *, resume: bool = Fa
         resume=resume,
     ) as run:
         policy = learn(game, config.learner_settings(), seed, run)
-        if not stored.is_finished(folder):
+        if not run_format.is_finished(folder):
             _finish(run, config.learner, policy)
-    return stored.read_run(folder)
+    return run_format.read_run(folder)
 
 
 def check(config: Config) -> Learn:

@@ -1,32 +1,24 @@
 """A large batch of a small game of Chopsticks, stepped by looking up what the rules did once."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.batch import LARGE_BATCH, MAX_ENVS, BatchEnv, Step
-from handzoo.envs.batch_loops import variant
+from handzoo.core.jit import kernel
+from handzoo.envs.base.flags import whole_number
+from handzoo.envs.base.game import Moves, States
+from handzoo.envs.chopsticks import tables
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.envs.chopsticks.tables import (
-    ILLEGAL,
-    MOVE,
-    POSITION,
-    TERMINATES,
-    count_positions,
-    position_numbers,
-    tables_for,
-)
-from handzoo.envs.flags import whole_number
-from handzoo.envs.game import States
-from handzoo.envs.stepping import Array
+from handzoo.envs.chopsticks.tables import ILLEGAL, MOVE, POSITION, TERMINATES
+from handzoo.envs.engine.batch import LARGE_BATCH, MAX_ENVS, BatchEnv, Indices, Step
+from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED, Array
 
 
 def fastest_batch(game: Chopsticks, num_envs: int, **options: Any) -> BatchEnv:
     is_large = whole_number("num_envs", num_envs, 1, MAX_ENVS) >= LARGE_BATCH
-    kind = TabledBatch if is_large and count_positions(game) <= POSITION else BatchEnv
+    kind = TabledBatch if is_large and tables.count_positions(game) <= POSITION else BatchEnv
     return kind(game, num_envs, **options)
 
 
@@ -37,15 +29,46 @@ class TabledBatch(BatchEnv):
 
     def __init__(self, game: Chopsticks, num_envs: int, **options: Any) -> None:
         super().__init__(game, num_envs, **options)
-        self._tables = tables = tables_for(game)
-        self._start = position_numbers(game, game.new_states(1, seed=0))[0]
-        self._shown = (_as_rows(tables.observations), _as_rows(tables.masks), tables.movers)
-        self._outcomes = (tables.moves.reshape(-1), _as_rows(tables.rewards.reshape(-1, game.players)))
+        self._tables = known = tables.tables_for(game)
+        self._start = tables.position_numbers(game, game.new_states(1, seed=0))[0]
+        self._shown = (_as_rows(known.observations), _as_rows(known.masks), known.movers)
+        self._outcomes = (known.moves.reshape(-1), _as_rows(known.rewards.reshape(-1, game.players)))
+        self._positions, self._counts = np.zeros(self.num_envs, MOVE), np.zeros(self.num_envs, np.int32)
 
-    def _take_up_states(self) -> None:
-        super()._take_up_states()
-        self._positions = position_numbers(self.game, self._states)
-        self._counts = self._states["moves"].copy()
+    def look(self, games: Indices, seats: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
+        known, positions = self._tables, self._positions[games]
+        is_over = self._states["terminated"][games] | self._states["truncated"][games]
+        is_asked = (known.movers[positions] == seats) & ~is_over
+        return known.all_observations[positions, seats], known.masks.take(positions, axis=0) * is_asked[
+            :, None
+        ]
+
+    def _play(self, games: Indices, moves: NDArray[np.int64], may_forfeit: bool) -> Moves | int:
+        known, entries = (
+            self._tables,
+            (self._positions[games], np.minimum(moves.view(np.uint64), self._num_actions)),
+        )
+        made = known.moves[entries]
+        if not may_forfeit and (illegal := made & ILLEGAL).any():
+            return int(illegal.argmax())
+        self._positions[games] = after = made & POSITION
+        self._counts[games] += made < ILLEGAL
+        self._states["terminated"][games] = terminated = made & TERMINATES != 0
+        self._states["truncated"][games] = truncated = (
+            self._counts[games] >= self.game.max_moves
+        ) & ~terminated
+        outcomes = np.where(terminated, TERMINATED, np.where(truncated, TRUNCATED, known.movers[after]))
+        return Moves(
+            known.rewards[entries].astype(np.float64), outcomes.astype(np.int64), known.is_out[after]
+        )
+
+    def _take_up_states(self, games: Indices) -> None:
+        super()._take_up_states(games)
+        states = self._states.take(games)
+        self._positions[games], self._counts[games] = (
+            tables.position_numbers(self.game, states),
+            states["moves"],
+        )
 
     def _present_states(self) -> States:
         known = self._tables.states[self._positions]
@@ -54,38 +77,26 @@ class TabledBatch(BatchEnv):
         return self._states
 
     def _advance(self, moves: NDArray[np.int64], moving: NDArray[np.bool_], may_forfeit: bool) -> Step | int:
-        loops, made = _loops(self.game.players, self._num_actions), np.empty(self.num_envs, MOVE)
+        # Three loops, not one, so that the middle one vectorises and the others only copy.
+        made, positions = np.empty(self.num_envs, MOVE), self._positions
         outputs = observations, masks, movers, rewards, terminated, truncated = self._blank_outputs()
-        loops.look_up(*self._outcomes, self._positions, moves, moving, made, _as_rows(rewards))
+        _look_up(self._num_actions, *self._outcomes, positions, moves, moving, made, _as_rows(rewards))
         if not may_forfeit and (illegal := made & ILLEGAL).any():
             return int(illegal.argmax())
-        loops.settle(
-            self._start,
-            self.game.max_moves,
-            made,
-            moving,
-            self._positions,
-            self._counts,
-            terminated,
-            truncated,
+        _settle(
+            self._start, self.game.max_moves, made, moving, positions, self._counts, terminated, truncated
         )
         is_over = terminated | truncated
         if self._rules.random_start:
-            self._restart_at_random(np.flatnonzero(is_over))
-        loops.show(*self._shown, self._positions, _as_rows(observations), _as_rows(masks), movers)
-        return Step(*outputs, functools.partial(_final_views, self._tables.views, made, is_over))
-
-    def _restart_at_random(self, games: NDArray[np.intp]) -> None:
-        states = self._states.take(games)
-        self.game.loops.start(self._rules, states)
-        self._states["rng"][games], self._positions[games] = (
-            states["rng"],
-            position_numbers(self.game, states),
+            self.start(np.flatnonzero(is_over))
+        _show(self._shown, positions, _as_rows(observations), _as_rows(masks), movers)
+        return Step(
+            *outputs, functools.partial(_final_observations, self._tables.all_observations, made, is_over)
         )
 
 
-def _final_views(views: Array, made: Array, is_over: Array) -> NDArray[np.float32]:
-    return np.asarray(views.take(made.compress(is_over) & POSITION, axis=0))
+def _final_observations(all_observations: Array, made: Array, is_over: Array) -> NDArray[np.float32]:
+    return np.asarray(all_observations.take(made.compress(is_over) & POSITION, axis=0))
 
 
 @functools.cache
@@ -98,65 +109,46 @@ def _as_rows(table: Array) -> Array:
     return np.frombuffer(table, _row_type(table.strides[0]))
 
 
-class _Loops(NamedTuple):
-    look_up: Callable[..., None]
-    settle: Callable[..., None]
-    show: Callable[..., None]
+@kernel
+def _look_up(
+    count: int,
+    moves: Array,
+    pay: Array,
+    positions: Array,
+    actions: Array,
+    active: Array,
+    made: Array,
+    paid: Array,
+) -> None:
+    other_number, no_move, columns = np.uint64(count), np.uint64(count + 1), np.uint64(count + 2)
+    for index in range(len(positions)):
+        column = min(np.uint64(actions[index]), other_number) if active[index] else no_move
+        entry = positions[index] * columns + column
+        made[index], paid[index] = moves[entry], pay[entry]
 
 
-@functools.cache
-def _loops(players: int, num_actions: int) -> _Loops:
-    """Three loops, not one, so that the middle one vectorises and the others only copy."""
-    other_number, no_move, columns = np.arange(num_actions, num_actions + 3, dtype=np.uint64)
-    loop = variant((players, num_actions))
+@kernel
+def _settle(
+    start: Any,
+    limit: int,
+    made: Array,
+    active: Array,
+    positions: Array,
+    counts: Array,
+    won: Array,
+    cut: Array,
+) -> None:
+    for index in range(len(positions)):
+        move, count = made[index], np.int32(counts[index] + active[index])
+        terminates = move & TERMINATES != 0
+        truncates = active[index] & (count >= np.int32(limit)) & (not terminates)
+        is_over = terminates | truncates
+        positions[index], counts[index] = start if is_over else move & POSITION, 0 if is_over else count
+        won[index], cut[index] = terminates, truncates
 
-    @loop
-    def look_up(
-        moves: Array,
-        payments: Array,
-        positions: Array,
-        actions: Array,
-        active: Array,
-        made: Array,
-        rewards: Array,
-    ) -> None:
-        for index in range(len(positions)):
-            column = min(np.uint64(actions[index]), other_number) if active[index] else no_move
-            entry = positions[index] * columns + column
-            made[index], rewards[index] = moves[entry], payments[entry]
 
-    @loop
-    def settle(
-        start: Any,
-        max_moves: int,
-        made: Array,
-        active: Array,
-        positions: Array,
-        counts: Array,
-        terminated: Array,
-        truncated: Array,
-    ) -> None:
-        for index in range(len(positions)):
-            move, count = made[index], np.int32(counts[index] + active[index])
-            terminates = move & TERMINATES != 0
-            truncates = active[index] & (count >= np.int32(max_moves)) & (not terminates)
-            is_over = terminates | truncates
-            positions[index], counts[index] = start if is_over else move & POSITION, 0 if is_over else count
-            terminated[index], truncated[index] = terminates, truncates
-
-    @loop
-    def show(
-        all_observations: Array,
-        all_masks: Array,
-        all_movers: Array,
-        positions: Array,
-        observations: Array,
-        masks: Array,
-        movers: Array,
-    ) -> None:
-        for index in range(len(positions)):
-            position = positions[index]
-            observations[index], masks[index] = all_observations[position], all_masks[position]
-            movers[index] = all_movers[position]
-
-    return _Loops(look_up, settle, show)
+@kernel
+def _show(known: Any, positions: Array, observations: Array, masks: Array, movers: Array) -> None:
+    for index in range(len(positions)):
+        at = positions[index]
+        observations[index], masks[index], movers[index] = known[0][at], known[1][at], known[2][at]

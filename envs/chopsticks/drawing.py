@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from handzoo.envs.canvas import CHALK, FAINT, GOLD, Canvas, Point, Table
+from handzoo.envs.base.seats import seat_name
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.envs.drawing import Frame
-from handzoo.envs.seats import seat_name
+from handzoo.envs.render.canvas import CHALK, FAINT, GOLD, Canvas, Point, SeatPanels
+from handzoo.envs.render.modes import Frame
 
 SKIN, CREASE, NAIL, SHADOW = "#f4c28f", "#a8683a", "#fde9d8", "#102e26"
 SLEEVES = ("#5aa9e6", "#ef6f6c", "#b892ff", "#f9a03f", "#7bd389", "#f49fbc", "#4ecdc4", "#d9d9d9")
@@ -21,20 +21,20 @@ def draw(game: Chopsticks, state: np.void, viewer: int | None) -> Frame:
     palm = math.prod(_knuckles(game.fingers))
     width = 2 * (palm + THUMB_ROOM) + 64
     rows = math.ceil(game.players / max(WIDEST_ROW // width, 1))
-    table = Table(game.players, math.ceil(game.players / rows), (width, PANEL_HEIGHT))
+    panels = SeatPanels(game.players, math.ceil(game.players / rows), (width, PANEL_HEIGHT))
     is_over = state["terminated"] or state["truncated"]
     for seat, pair in enumerate(state["hands"][: game.players].tolist()):
         is_to_move = seat == state["to_move"] and not is_over
-        table.open_panel(seat, is_to_move)
+        panels.open_panel(seat, is_to_move)
         name = seat_name(seat) if any(pair) else f"{seat_name(seat)} is out"
-        table.text(GOLD if is_to_move else CHALK if any(pair) else FAINT, name, (width / 2, 22), 24)
-        left, top = table.origin
+        panels.text(GOLD if is_to_move else CHALK if any(pair) else FAINT, name, (width / 2, 22), 24)
+        left, top = panels.origin
         for units, inward in zip(pair, (1, -1), strict=True):
-            table.origin = left + width / 2 - inward * (THUMB_ROOM + 6 + palm / 2), top
+            panels.origin = left + width / 2 - inward * (THUMB_ROOM + 6 + palm / 2), top
             if units:
-                _hand(table, units / game.rules.point, game.fingers, inward)
-            _sleeve(table, SLEEVES[seat], game.describe_hand(units))
-    return table.frame()
+                _hand(panels, units / game.rules.point, game.fingers, inward)
+            _sleeve(panels, SLEEVES[seat], game.describe_hand(units))
+    return panels.frame()
 
 
 def _knuckles(fingers: int) -> tuple[int, float]:

@@ -3,25 +3,27 @@
 import dataclasses
 import functools
 import numbers
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.flags import flag, whole_number
+from handzoo.envs.base.game import Game, Modules, States
+from handzoo.envs.base.seats import seat_name
 from handzoo.envs.chopsticks import observation
 from handzoo.envs.chopsticks import rules as logic
-from handzoo.envs.errors import HandzooError
-from handzoo.envs.flags import flag, whole_number
-from handzoo.envs.game import Game, Modules, States
-from handzoo.envs.seats import seat_name
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Chopsticks(Game):
-    name: ClassVar[str] = "chopsticks"
-    id: ClassVar[str] = "chopsticks_v0"
-    state_dtype: ClassVar[np.dtype[np.void]] = logic.STATE
-    modules: ClassVar[Modules] = Modules(logic, observation)
+    name = "chopsticks"
+    id = "chopsticks_v0"
+    state_dtype = logic.STATE
+    modules = Modules(logic, observation)
+    has_perfect_information = True
+    shown = ("hands",)
 
     players: int = flag(2, "Seats at the table.", limits=(2, logic.MAX_PLAYERS))
     splits: bool = flag(True, "Points may be shared out between one's own hands.")
@@ -51,13 +53,18 @@ class Chopsticks(Game):
     def num_actions(self) -> int:
         return 4 * (self.players - 1) + self.rules.dead_at
 
-    @property
+    @functools.cached_property
     def observation_size(self) -> int:
         return observation.size(self.rules)
 
     @property
     def observation_range(self) -> tuple[float, float]:
         return 0.0, 1.0
+
+    @property
+    def pair_count(self) -> int:
+        """The sorted pairs that a seat can hold, two dead hands included."""
+        return self.rules.dead_at * (self.rules.dead_at + 1) // 2
 
     def position(self, hands: Any, to_move: int = 0) -> States:
         """One state, from each seat's two hands in points."""
@@ -74,7 +81,7 @@ class Chopsticks(Game):
             raise HandzooError(f"to_move is {to_move}, but that seat has no live hand.")
         return states
 
-    def points(self, state: np.void) -> list[list[float]]:
+    def hands(self, state: np.void) -> list[list[float]]:
         """Each seat's hands in points, low then high."""
         point = self.rules.point
         pairs = state["hands"][: self.players].tolist()

@@ -3,12 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.core.jit import inlined
+from handzoo.envs.base.seats import seat_after
 from handzoo.envs.chopsticks.rules import HIGH, STATE, Rules, State
-from handzoo.envs.compiled import inlined
-from handzoo.envs.lanes import lane_numbers, store
-from handzoo.envs.seats import seat_after
-
-LANES = 16
 
 
 def size(rules: Rules) -> int:
@@ -18,12 +15,12 @@ def size(rules: Rules) -> int:
 @inlined
 def write_observation(rules: Rules, state: State, observer: int, out: NDArray[np.float32]) -> None:
     """Fill all of `out`."""
+    for place in range(rules.players * 2 * rules.dead_at):
+        out[place] = 0
     for distance in range(rules.players):
         seat = seat_after(observer, distance, rules.players)
         for hand in range(2):
-            at, units = (2 * distance + hand) * rules.dead_at, state.hands[seat, hand]
-            for first in range(0, rules.dead_at, LANES):
-                store(out, at + first, rules.dead_at - first, lane_numbers(LANES) == units - first)
+            out[np.uint64((2 * distance + hand) * rules.dead_at + state.hands[seat, hand])] = 1
 
 
 def decode(rules: Rules, observations: NDArray[np.float32]) -> NDArray[np.void]:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.compiled import inlined
-from handzoo.envs.rng import advance, two_below
-from handzoo.envs.seats import place_score, seat_after, small_index
+from handzoo.core.jit import inlined
+from handzoo.envs.base.rng import advance, two_below
+from handzoo.envs.base.seats import place_score, seat_after, small_index
 
 MAX_PLAYERS = 8
 LOW, HIGH = 0, 1

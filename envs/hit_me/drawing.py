@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from handzoo.envs.canvas import CHALK, FAINT, GAP, GOLD, TABLE, Canvas, Point, Table
-from handzoo.envs.drawing import Frame
+from handzoo.envs.base.seats import seat_name
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.seats import seat_name
+from handzoo.envs.render.canvas import CHALK, FAINT, GAP, GOLD, TABLE, Canvas, Point, SeatPanels
+from handzoo.envs.render.modes import Frame
 
 RED, BLACK, PAPER, BACK, PATTERN = "#cf2b3a", "#1d2026", "#fffdf7", "#2f5fa8", "#86a9de"
 
@@ -19,28 +19,28 @@ MOST_ROWS = 10
 def draw(game: HitMe, state: np.void, viewer: int | None) -> Frame:
     width = NAME_ROOM + (2 + game.max_hits) * CARD_PITCH + TOTAL_ROOM
     columns, has_rounds = math.ceil(game.players / MOST_ROWS), game.mode != "round"
-    table = Table(game.players, columns, (width, CARD_HEIGHT + 2 * MARGIN), HEADING * has_rounds)
+    panels = SeatPanels(game.players, columns, (width, CARD_HEIGHT + 2 * MARGIN), HEADING * has_rounds)
     if has_rounds:
         number = min(game.rounds - state["rounds_left"] + 1, game.rounds)
         heading = f"{game.mode.replace('_', ' ')}: round {number} of {game.rounds}"
-        table.text(CHALK, heading, (GAP + 4, 22), 24, "midleft")
+        panels.text(CHALK, heading, (GAP + 4, 22), 24, "midleft")
     # A forfeit ends the episode with rounds left, and shows nothing.
     is_shown = state["rounds_left"] == 0
     for seat, cards in enumerate(game.cards(state)):
         is_to_move = seat == state["to_move"] and not state["terminated"]
         is_known = is_shown or seat == viewer
-        table.open_panel(seat, is_to_move)
-        table.text(GOLD if is_to_move else CHALK, seat_name(seat), (16, 22), 24, "midleft")
-        _standing(table, game, state, seat)
-        _total(table, (width - TOTAL_ROOM / 2, 42), cards, is_known, state["seats"][seat]["held"])
-        left, top = table.origin
+        panels.open_panel(seat, is_to_move)
+        panels.text(GOLD if is_to_move else CHALK, seat_name(seat), (16, 22), 24, "midleft")
+        _standing(panels, game, state, seat)
+        _total(panels, (width - TOTAL_ROOM / 2, 42), cards, is_known, state["seats"][seat]["held"])
+        left, top = panels.origin
         for place, card in enumerate(cards):
-            table.origin = left + NAME_ROOM + place * CARD_PITCH, top + MARGIN
+            panels.origin = left + NAME_ROOM + place * CARD_PITCH, top + MARGIN
             if place or is_known:
-                _face(table, card, is_private=not (place or is_shown))
+                _face(panels, card, is_private=not (place or is_shown))
             else:
-                _back(table)
-    return table.frame()
+                _back(panels)
+    return panels.frame()
 
 
 def _signed(number: int) -> str:

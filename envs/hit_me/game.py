@@ -3,25 +3,25 @@
 import dataclasses
 import functools
 import math
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.errors import HandzooError
-from handzoo.envs.flags import flag
-from handzoo.envs.game import Game, Modules, States
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.flags import flag
+from handzoo.envs.base.game import Game, Modules, States
+from handzoo.envs.base.seats import seat_name
 from handzoo.envs.hit_me import observation
 from handzoo.envs.hit_me import rules as logic
-from handzoo.envs.seats import seat_name
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class HitMe(Game):
-    name: ClassVar[str] = "hit_me"
-    id: ClassVar[str] = "hit_me_v0"
-    state_dtype: ClassVar[np.dtype[np.void]] = logic.STATE
-    modules: ClassVar[Modules] = Modules(logic, observation)
+    name = "hit_me"
+    id = "hit_me_v0"
+    state_dtype = logic.STATE
+    modules = Modules(logic, observation)
+    shown = ("cards",)
 
     players: int = flag(2, "Seats at the table.", limits=(1, logic.MAX_PLAYERS))
     max_hits: int = flag(5, "Cards that a player may take.", limits=(1, logic.MAX_HITS))
@@ -53,7 +53,7 @@ class HitMe(Game):
     def num_actions(self) -> int:
         return 2
 
-    @property
+    @functools.cached_property
     def observation_size(self) -> int:
         return observation.size(self.rules)
 

@@ -1,7 +1,7 @@
 """What a seat sees in Hit Me: all that it has seen this round, what it would work out, and the standing.
 
 Distances from zero come as thermometers, which read the same for red and black hands, so a network
-learns each lesson once.
+learns each case once.
 """
 
 import functools
@@ -9,24 +9,16 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.compiled import inlined
-from handzoo.envs.hit_me.rules import (
-    FIRST_UP,
-    HIDDEN,
-    MATCH,
-    ROUND,
-    STATE,
-    WINNER_DEALS,
-    Rules,
-    State,
-    total,
-)
-from handzoo.envs.lanes import add_up, lane_numbers, load, magnitude, store
-from handzoo.envs.seats import seat_after, small_index
+from handzoo.core.jit import inlined
+from handzoo.core.simd import add_up, if_above, load, store_first, width_of
+from handzoo.envs.base.seats import seat_after, small_index
+from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, MATCH, ROUND, STATE, WINNER_DEALS, Rules, State, total
 
 Floats = NDArray[np.float32]
 
-KIND_LANES, PLACE_LANES = 32, 16  # Enough for 2 × MAX_RANK kinds of card, and 1 + MAX_HITS places.
+# Enough for every kind of card and every place. A load runs on into later fields, which are never stored.
+KINDS, PLACES = width_of(32, np.float32), width_of(16, np.float32)
+COUNTING = np.arange(32, dtype=np.float32)
 AS_FLOAT = np.array([0, 1], np.float32)  # A look-up is quicker than converting a truth value.
 
 
@@ -86,17 +78,18 @@ def write_observation(rules: Rules, state: State, observer: int, out: Floats) ->
 @inlined
 def _write_own(rules: Rules, state: State, observer: int, out: Floats) -> int:
     kinds, own_total = 2 * rules.max_rank, total(state, observer)
-    kind = lane_numbers(KIND_LANES)
+    kind = load(COUNTING, 0, KINDS)
     card = kind - rules.max_rank + (rules.max_rank - 1 < kind)
-    store(out, 0, kinds, card == state.seats[observer].cards[HIDDEN])
+    store_first(out, 0, kinds, card == state.seats[observer].cards[HIDDEN])
     # Counted in whole numbers and scaled last, so that no rounding can betray a hidden card.
-    unseen = rules.copies - load(state.gone, 0, kinds, KIND_LANES)
+    unseen = rules.copies - load(state.gone, 0, KINDS)
     for distance in range(1, rules.players):
         unseen = unseen + (card == state.seats[seat_after(observer, distance, rules.players)].cards[HIDDEN])
-    store(out, kinds, kinds, unseen / rules.copies)
+    store_first(out, kinds, kinds, unseen / rules.copies)
     at = _write_sum(rules, own_total, out, 2 * kinds)
-    helpful = add_up(unseen * (magnitude(card + own_total) < abs(np.float32(own_total))), kinds)
-    out[np.uint64(at)] = helpful / max(add_up(unseen, kinds), np.float32(1))
+    helpful = unseen * (abs(card + own_total) < abs(np.float32(own_total)))
+    helpful, unseen = if_above(kind, kinds - 1, 0, helpful), if_above(kind, kinds - 1, 0, unseen)
+    out[np.uint64(at)] = add_up(helpful) / max(add_up(unseen), np.float32(1))
     return at + 1
 
 
@@ -105,17 +98,17 @@ def _write_hand(rules: Rules, state: State, seat: int, out: Floats, at: int) -> 
     hand, places = state.seats[seat], 1 + rules.max_hits
     out[np.uint64(at)] = AS_FLOAT[np.uint8(hand.held)]
     at += 1
-    cards = load(hand.cards, FIRST_UP, places, PLACE_LANES) / rules.max_rank
-    store(out, at, places, lane_numbers(PLACE_LANES) == hand.hits)
-    store(out, at + places, places, cards)
-    store(out, at + 2 * places, places, magnitude(cards))
+    cards = load(hand.cards, FIRST_UP, PLACES) / rules.max_rank
+    store_first(out, at, places, load(COUNTING, 0, PLACES) == hand.hits)
+    store_first(out, at + places, places, cards)
+    store_first(out, at + 2 * places, places, abs(cards))
     return _write_sum(rules, hand.visible, out, at + 3 * places)
 
 
 @inlined
 def _write_sum(rules: Rules, value: int, out: Floats, at: int) -> int:
     out[np.uint64(at)] = np.float32(value) / np.float32(rules.max_rank)
-    store(out, at + 1, 2 * rules.max_rank, lane_numbers(KIND_LANES) < abs(np.float32(value)))
+    store_first(out, at + 1, 2 * rules.max_rank, load(COUNTING, 0, KINDS) < abs(np.float32(value)))
     return at + 1 + 2 * rules.max_rank
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from handzoo.envs.game import States
+from handzoo.envs.adapters.spiel import Outline, SpielState, pyspiel  # type: ignore[attr-defined]
+from handzoo.envs.base.game import States
+from handzoo.envs.base.seats import seat_name
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.seats import seat_name
-from handzoo.envs.spiel_state import Outline, SpielState, pyspiel  # type: ignore[attr-defined]
 
 
 class HitMeState(SpielState):
@@ -25,10 +25,14 @@ class HitMeState(SpielState):
     @staticmethod
     def outline(game: HitMe) -> Outline:
         longest, kinds = game.rounds * game.players * game.max_hits, 2 * game.max_rank
+        cards, payments = (
+            longest + 2 * game.rounds * game.players,
+            game.rounds if game.mode == "winner_deals" else 1,
+        )
+        returns: tuple[int, int] = (-payments, payments)
         if game.players == 1:
-            return Outline(longest, -game.rounds * logic.worst_total(game.rules), 0, kinds, game.rounds > 1)
-        payments = game.rounds if game.mode == "winner_deals" else 1
-        return Outline(longest, -payments, payments, kinds, payments > 1)
+            returns, payments = (-game.rounds * logic.worst_total(game.rules), 0), game.rounds
+        return Outline(longest, *returns, kinds, payments > 1, cards, has_perfect_recall=game.rounds == 1)
 
     @staticmethod
     def seated(game: HitMe, decoded: States) -> States:

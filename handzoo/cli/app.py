@@ -1,5 +1,6 @@
 """The `handzoo` command."""
 
+import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
@@ -7,31 +8,26 @@ from typing import Any
 
 import typer
 
-from handzoo.cli.evaluate import evaluate
 from handzoo.cli.output import say
-from handzoo.cli.play import play
-from handzoo.cli.report import report
-from handzoo.cli.solve import solve
-from handzoo.cli.sweep import sweep
-from handzoo.cli.train import train
-from handzoo.envs.errors import HandzooError
+from handzoo.core.errors import HandzooError
 
-app = typer.Typer(
-    help="Solve, play and train on Chopsticks and Hit Me, and score agents against optimal play.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (solve, evaluate, play, train, sweep, report):
-    app.command()(command)
+COMMANDS = ("solve", "evaluate", "play", "train", "sweep", "report")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A user's mistake is one message and status 2."""
+    app = typer.Typer(
+        help="Solve, play and train on small games, and score agents against optimal play.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
+            for name in COMMANDS:  # Imported here, where an unusable setting is one message too.
+                app.command()(pkgutil.resolve_name(f"handzoo.cli.{name}:{name}"))
             app(arguments, prog_name="handzoo")
     except (HandzooError, OSError) as error:
         say(f"handzoo: {error}", sys.stderr)

@@ -7,16 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from handzoo.envs.flags import Flag
-from handzoo.envs.registry import GAMES
+from handzoo.envs.base.catalog import game_classes, game_names
+from handzoo.envs.base.flags import Flag
 
-GAME_NAMES = " or ".join(dict.fromkeys(kind.name for kind in GAMES.values()))
+GAME_NAMES = " or ".join(game_names())
 
 
 def with_game_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Offer the flags in place of the command's `**flags`, which then gets those that were given."""
     declared: dict[str, dict[str, Flag]] = {}
-    for kind in GAMES.values():
+    for kind in game_classes():
         for name, flag in kind.declared_flags().items():
             declared.setdefault(name, {})[kind.name] = flag
 

@@ -6,8 +6,8 @@ import typer
 
 from handzoo.cli.flags import GAME_NAMES, with_game_flags
 from handzoo.cli.output import say
-from handzoo.envs.flags import whole_number
-from handzoo.envs.registry import make_game
+from handzoo.envs.base.catalog import make_game
+from handzoo.envs.base.flags import whole_number
 
 
 @with_game_flags
@@ -21,11 +21,11 @@ def play(
     **flags: Any,
 ) -> None:
     """Play in the terminal, with hints and a review of your mistakes."""
-    from handzoo.cli.sitting import Sitting
+    from handzoo.cli.terminal import GameLoop
 
     resolved = make_game(game, **flags)
     whole_number("seat", seat, 0, resolved.players - 1)
     try:
-        Sitting(resolved, against, seat, seed).run()
+        GameLoop(resolved, against, seat, seed).run()
     except (KeyboardInterrupt, EOFError):
         say("\nGoodbye.")

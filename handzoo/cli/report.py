@@ -18,7 +18,7 @@ def report(
 ) -> None:
     """Write a page of learning curves and scores over seeds, and the scores as CSV."""
     from handzoo.configs.suite import suite
-    from handzoo.evaluation.report import PAGE, TABLE, write_report
+    from handzoo.evaluation.report.writing import PAGE, TABLE, write_report
 
     out = out or directories[0]
     written = write_report(directories, out, {task.game: task.metric for task in suite("v0")})

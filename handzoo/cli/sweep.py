@@ -11,7 +11,7 @@ import typer
 
 from handzoo.cli.output import Json, say
 from handzoo.cli.train import Configs, Learner, Overrides
-from handzoo.envs.errors import HandzooError
+from handzoo.core.errors import HandzooError
 
 RUNS = Path("runs")
 GO_ON = "The same command goes on from the last checkpoints."
@@ -32,9 +32,9 @@ def sweep(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Train each config with many seeds on Ray, skipping the runs that have finished."""
+    """Train each config with many seeds, skipping the runs that have finished."""
     from handzoo.configs import load
-    from handzoo.train import sweep as sweeps
+    from handzoo.train.sweeps import sweep as sweeps
 
     if address is not None and jobs is not None:
         raise HandzooError(

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from handzoo.cli.output import Json, say, show
-from handzoo.envs.errors import HandzooError
+from handzoo.core.errors import HandzooError
 
 Configs = Annotated[list[str], typer.Argument(metavar="CONFIG...", help="Shipped names, or TOML files.")]
 Learner = Annotated[
@@ -33,14 +33,14 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train an agent for each config, and score it against optimal play."""
-    from handzoo.agents import stored
+    from handzoo.agents import run_format
     from handzoo.configs import load
     from handzoo.evaluation import Scorecard
     from handzoo.train import training
 
     checked = [load(config, learner, overrides or ()) for config in configs]
     for config in checked:
-        if not (resume and stored.is_finished(training.run_folder(config, seed, out, resume=True))):
+        if not (resume and run_format.is_finished(training.run_folder(config, seed, out, resume=True))):
             training.check(config)
     for config in checked:
         folder = training.run_folder(config, seed, out, resume=resume)
@@ -54,7 +54,7 @@ def train(
             raise HandzooError(
                 f"The run in {folder} stopped: {error}. Put that right, and add --resume."
             ) from None
-        with stored.reading(folder / stored.SCORECARD):
+        with run_format.reading(folder / run_format.SCORECARD):
             card = Scorecard.from_dict(run.scorecard or {})
         show(card, as_json, run=str(folder))
         if not as_json:

@@ -1,6 +1,6 @@
 """Exact returns within `max_moves`: of a best response to a policy, and of one policy against another.
 
-Rewards add up to the score at the end of the episode, so a value is an expected final score.
+This is finite-horizon value iteration. Rewards add up to the final score, so a value is its expectation.
 """
 
 import dataclasses
@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.core.jit import compiled, compiler, inlined
+from handzoo.core.progress import progress
+from handzoo.envs.base.policy import Policy, ask
+from handzoo.envs.base.seats import place_score, seat_after
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.envs.compiled import compiled, compiler, inlined
-from handzoo.envs.policy import Policy, ask
-from handzoo.envs.seats import place_score, seat_after
 from handzoo.solvers.chopsticks.graph import UNREACHED, Graph, Numbers, graph_of, start_of, states_of
 from handzoo.solvers.chopsticks.guarantees import Guarantees, guarantees
 from handzoo.solvers.chopsticks.horizon import Values, back_up
-from handzoo.solvers.progress import progress
 
 Weights = NDArray[np.float64]  # A policy's probability for each move of a graph.
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.core.jit import compiled, inlined
+from handzoo.envs.base.game import States
+from handzoo.envs.base.seats import seat_after
 from handzoo.envs.chopsticks import rules as logic
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.envs.chopsticks.rules import HIGH, LOW, Rules, State
-from handzoo.envs.compiled import compiled, inlined
-from handzoo.envs.game import States
-from handzoo.envs.seats import seat_after
 
 Numbers = NDArray[np.int32]
 UNREACHED = -1

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.core.cache import Cached, cached
+from handzoo.core.progress import Progress, progress
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.solvers.cache import Entry, cached
 from handzoo.solvers.chopsticks.graph import Graph, Moves, Numbers, distances, graph_of, seats_of, start_of
 from handzoo.solvers.chopsticks.retrograde import NEVER, Predecessors, plies_to, predecessors
 from handzoo.solvers.chopsticks.size import position_count, require_fit
-from handzoo.solvers.progress import Progress, progress
 
-FORMAT = 1
 OUT, WINS = 0, 1
 
 
@@ -32,10 +31,8 @@ def guarantees(game: Chopsticks) -> Guarantees:
     """The game's table, from the cache if it is there."""
     require_fit(game)
     any_limit = dataclasses.replace(game, max_moves=1)
-    entry = cached(
-        "guarantees", any_limit, lambda: Entry(analyse(game)._asdict(), {}), format=FORMAT, sources=[__name__]
-    )
-    return Guarantees(**entry.tensors)
+    found = cached("guarantees", any_limit, [__name__], lambda: Cached(analyse(game)._asdict(), {}))
+    return Guarantees(**found.tensors)
 
 
 def analyse(game: Chopsticks) -> Guarantees:

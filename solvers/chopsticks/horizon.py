@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.errors import HandzooError
-from handzoo.solvers.progress import progress
+from handzoo.core.errors import HandzooError
+from handzoo.core.progress import progress
 
 Values = NDArray[np.float64]
 

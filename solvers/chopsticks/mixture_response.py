@@ -1,6 +1,6 @@
 """The best response to a mixture, whose draws are hidden and show only in the moves that are made.
 
-The responder holds a belief over the other seats' draws. Beliefs are followed exactly while there is room,
+That is a POMDP, solved by value iteration over beliefs about the draws. They are exact while there is room,
 and then rounded. Two values come of that, and they meet whenever no rounding mattered:
 
 - below, the return of a real strategy: the one that acts on the rounded beliefs;
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.compiled import compiled, inlined
+from handzoo.core.jit import compiled, inlined
 from handzoo.solvers.chopsticks.best_response import Reachable, Weights, scores_now
 from handzoo.solvers.chopsticks.horizon import Values, back_up
 

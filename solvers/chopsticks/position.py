@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.game import States
+from handzoo.envs.base.seats import place_score
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.envs.errors import HandzooError
-from handzoo.envs.game import States
-from handzoo.envs.seats import place_score
 from handzoo.solvers.chopsticks.graph import moves_of, positions_of
 from handzoo.solvers.chopsticks.guarantees import OUT, WINS, Guarantees, after_moves, merit
 

@@ -1,4 +1,4 @@
-"""Retrograde analysis: working back from a goal to every position from which it can be forced.
+"""Retrograde analysis (Thompson, 1986): working back from a goal to wherever it can be forced.
 
 Arrays of shape (positions, seats) ask the question for each seat, with all the others joined against it.
 """
@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.compiled import compiled
-from handzoo.envs.seats import seat_after
+from handzoo.core.jit import compiled
+from handzoo.envs.base.seats import seat_after
 from handzoo.solvers.chopsticks.graph import Graph, Moves, Numbers
 
 NEVER = -1

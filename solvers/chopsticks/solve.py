@@ -5,12 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from handzoo.envs.base.policy import Masks, Observations, Probabilities
+from handzoo.envs.base.seats import seat_name
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.envs.policy import Masks, Observations, Probabilities
-from handzoo.envs.seats import seat_name
 from handzoo.solvers.chopsticks.graph import UNREACHED, moves_of, positions_of, start_of
 from handzoo.solvers.chopsticks.guarantees import OUT, WINS, Guarantees, best_moves, guarantees
 from handzoo.solvers.chopsticks.position import Analysis, Outcome, analyse_position, parse_hands, too_long
+from handzoo.solvers.chopsticks.size import fits, too_large
+from handzoo.solvers.protocol import Solver
+
+_NO_SINGLE_VALUE = (
+    "With more than two players the game has no single value, and maximin plays for what a seat can "
+    "guarantee against all the others, not for an equilibrium."
+)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -75,6 +82,9 @@ class Solution:
             ]
         return "\n".join(lines + too_long(self.game, max(outcomes, key=lambda outcome: outcome.plies)))
 
+    def caveats(self) -> list[str]:
+        return [] if self.game.players == 2 else [f"{_NO_SINGLE_VALUE} nash_conv is the score that matters."]
+
     def _outcomes(self) -> list[Outcome]:
         start = start_of(self.game)
         by_seat = zip(self.table.sharing[start].tolist(), self.table.plies[start].tolist(), strict=True)
@@ -83,3 +93,26 @@ class Solution:
 
 def solve(game: Chopsticks) -> Solution:
     return Solution(game, guarantees(game))
+
+
+def solve_position(text: str, flags: dict[str, Any]) -> Analysis:
+    """Its seats set `players`, unless the flags do."""
+    game = Chopsticks.from_flags({"players": len(hands := parse_hands(text)), **flags})
+    states = game.position(hands)
+    return analyse_position(game, guarantees(game), states)
+
+
+TWO_PLAYERS = Solver(
+    covers=lambda game: game.players == 2 and fits(game),
+    solve=solve,
+    reference_id="chopsticks_v0/solved",
+    refusal=lambda game: _NO_SINGLE_VALUE if fits(game) else too_large(game),
+)
+MAXIMIN = Solver(
+    covers=fits,
+    solve=solve,
+    reference_id="chopsticks_v0/maximin",
+    kind="heuristic",
+    agent="maximin",
+    refusal=too_large,
+)

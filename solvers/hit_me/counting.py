@@ -75,6 +75,10 @@ def most_standings(game: HitMe) -> int:
     return sum(int((played * gain + 1) ** game.players) for played in range(game.rounds))
 
 
+def observations(game: HitMe) -> int:
+    return information_sets(game) * most_standings(game)
+
+
 def hands(kinds: int, copies: int, most_cards: int) -> list[int]:
     """For each number of cards, the hands of so many, whatever their order."""
     counts = [1] + [0] * most_cards
@@ -88,7 +92,7 @@ def subgame_cells(game: HitMe) -> int:
     return histories(game, game.players) // openings(game) * (2 * game.max_rank + 8)
 
 
-def walk_work(game: HitMe) -> int:
+def traversal_work(game: HitMe) -> int:
     """Public decisions times the deals of the other seats' hidden cards, for all seats and standings."""
     deals: int = (2 * game.max_rank) ** (game.players - 1)
     return most_standings(game) * histories(game, game.players) * game.players * deals

@@ -5,70 +5,49 @@ import itertools
 import math
 from collections.abc import Callable
 
-from handzoo.envs.errors import HandzooError
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.solvers.hit_me.counting import (
-    MAX_SEATS,
-    hands,
-    histories,
-    information_sets,
-    most_standings,
-    openings,
-    subgame_cells,
-    walk_work,
-)
-
-__all__ = ["can_solve", "can_walk", "in_figures", "information_sets", "require_solvable", "require_walkable"]
+from handzoo.solvers.hit_me import counting
+from handzoo.solvers.hit_me.counting import MAX_SEATS, information_sets, most_standings, traversal_work
 
 # Set so that a solve or a score takes minutes at most on two cores, and about 2 GiB.
 MAX_SETS = 400_000_000
 MAX_STANDINGS = 20_000
 MAX_SUBGAME_CELLS = 20_000_000
 MAX_PAYOFF_CELLS = 40_000_000
-MAX_WALK_WORK, MAX_SOLVE_WORK = 2_000_000_000, 1_000_000_000
+MAX_TRAVERSAL_WORK, MAX_SOLVE_WORK = 2_000_000_000, 1_000_000_000
 MAX_STORED_BYTES = 600_000_000
 MAX_SOLO_HANDS, MAX_SOLO_STANDINGS = 400_000_000, 200_000
 
 
-def can_walk(game: HitMe, subgames: int | None = None) -> bool:
+def can_traverse(game: HitMe, subgames: int | None = None) -> bool:
     """Whether any policy can be scored exactly, in the whole game or under this many opening deals."""
     if game.players > MAX_SEATS or (standings := most_standings(game)) > MAX_STANDINGS:
         return False
     totals = 2 * game.max_rank * (2 + game.max_hits) + 1
     payoff_cells = totals**game.players * game.players**2 * (2 * game.max_rank + 8)
-    share = min(1.0, subgames / openings(game)) if subgames else 1.0
+    share = min(1.0, subgames / counting.openings(game)) if subgames else 1.0
     return bool(
         payoff_cells <= MAX_PAYOFF_CELLS
-        and payoff_cells * standings <= MAX_WALK_WORK
-        and subgame_cells(game) <= MAX_SUBGAME_CELLS
+        and payoff_cells * standings <= MAX_TRAVERSAL_WORK
+        and counting.subgame_cells(game) <= MAX_SUBGAME_CELLS
         and share * standings * information_sets(game) <= MAX_SETS
-        and share * walk_work(game) <= MAX_WALK_WORK
+        and share * traversal_work(game) <= MAX_TRAVERSAL_WORK
     )
 
 
 def can_solve(game: HitMe) -> bool:
     if game.players == 1:
         tables = most_standings(game) if game.mode == "signed_total" else 1
-        stored = sum(hands(2 * game.max_rank, game.rules.copies, game.max_hits))
+        stored = sum(counting.hands(2 * game.max_rank, game.rules.copies, game.max_hits))
         return tables <= MAX_SOLO_STANDINGS and tables * stored <= MAX_SOLO_HANDS
-    if not can_walk(game):
+    if not can_traverse(game):
         return False
-    nodes = histories(game, game.players) // (1 if game.mode == "signed_total" else 2)
+    nodes = counting.histories(game, game.players) // (1 if game.mode == "signed_total" else 2)
     stored_bytes = nodes * (most_standings(game) * 2 * (2 * game.max_rank + 1) + 16)
-    return stored_bytes <= MAX_STORED_BYTES and walk_work(game) <= MAX_SOLVE_WORK
+    return stored_bytes <= MAX_STORED_BYTES and traversal_work(game) <= MAX_SOLVE_WORK
 
 
-def require_walkable(game: HitMe, subgames: int | None = None) -> None:
-    if not can_walk(game, subgames):
-        raise HandzooError(_too_large(game, "score exactly", can_walk))
-
-
-def require_solvable(game: HitMe, advice: str = "") -> None:
-    if not can_solve(game):
-        raise HandzooError(_too_large(game, "solve exactly", can_solve) + advice)
-
-
-def _too_large(game: HitMe, task: str, fits: Callable[[HitMe], bool]) -> str:
+def too_large(game: HitMe, task: str, fits: Callable[[HitMe], bool]) -> str:
     size = f"{in_figures(information_sets(game))} information sets"
     if game.rounds > 1:
         size += f" at each of up to {in_figures(most_standings(game))} standings"

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import handzoo
-from handzoo.envs.registry import GAMES
+from handzoo.envs.base.catalog import game_classes
 
 
 def test_solve_prints_one_json_object(run):
@@ -24,7 +24,7 @@ def test_a_position_sets_the_number_of_players(run):
 def test_help_lists_every_flag(run, command, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     out = run(command, "--help").out
-    assert all(name.replace("_", "-") in out for kind in GAMES.values() for name in kind.declared_flags())
+    assert all(name.replace("_", "-") in out for kind in game_classes() for name in kind.declared_flags())
 
 
 def test_an_agent_is_imported_from_the_working_folder(run, tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from pettingzoo.test import api_test, seed_test
 
+from handzoo.core.errors import HandzooError
 from handzoo.envs import chopsticks_v0, hit_me_v0
-from handzoo.envs.errors import HandzooError
 from tests.envs.playing import is_over, legal, mover, random_step, step, views
 from tests.envs.variants import BOTH, label
 

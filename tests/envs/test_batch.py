@@ -9,8 +9,8 @@ import warnings
 import numpy as np
 import pytest
 
+from handzoo.core.errors import HandzooError
 from handzoo.envs import chopsticks_v0, hit_me_v0
-from handzoo.envs.errors import HandzooError
 from tests.envs import playing
 from tests.envs.naive.chopsticks import Chopsticks
 from tests.envs.variants import BOTH, label

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from handzoo.envs import chopsticks_v0
-from handzoo.envs.registry import make_game
+from handzoo.envs.base.catalog import make_game
 from tests.envs.naive.chopsticks import Chopsticks
 from tests.envs.playing import legal, mover, step
 from tests.envs.variants import CHOPSTICKS, RULE_SETS, label

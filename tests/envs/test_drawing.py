@@ -7,11 +7,12 @@ import numpy as np
 import pygame
 import pytest
 
-from handzoo.envs import drawing, hit_me_v0
+from handzoo.envs import hit_me_v0
+from handzoo.envs.base.catalog import make_game
 from handzoo.envs.chopsticks.drawing import KNUCKLES, NAIL, SKIN, WRIST
-from handzoo.envs.drawing import picture
 from handzoo.envs.hit_me.drawing import BLACK, RED
-from handzoo.envs.registry import make_game
+from handzoo.envs.render import modes
+from handzoo.envs.render.modes import picture
 from tests.envs.playing import is_over, random_step
 from tests.envs.variants import BOTH, label
 
@@ -68,11 +69,11 @@ def test_a_hidden_card_is_seen_by_its_holder_or_after_the_showdown(viewer, actio
 
 
 def test_the_window_shows_the_frame_and_can_be_opened_again(monkeypatch):
-    monkeypatch.setattr(drawing, "FPS", 1000)
+    monkeypatch.setattr(modes, "FPS", 1000)
     for name in ("chopsticks", "hit_me"):
         game = make_game(name)
         frame = picture(game, game.new_states(1, seed=0)[0])
-        drawing.show(frame, name)
+        modes.show(frame, name)
         assert (pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1) == frame).all()
-        drawing.close_window()
+        modes.close("human")
         assert pygame.display.get_surface() is None

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from handzoo.envs.flags import Flag
+from handzoo.envs.base.catalog import game_classes, make_game
+from handzoo.envs.base.flags import Flag
 from handzoo.envs.hit_me.observation import layout
-from handzoo.envs.registry import GAMES, make_game
 
 DOCS = Path(__file__).parents[2] / "docs"
-EACH_GAME = pytest.mark.parametrize("name", [kind.name for kind in GAMES.values()])
+EACH_GAME = pytest.mark.parametrize("name", [kind.name for kind in game_classes()])
 
 
 def sections(name: str) -> dict[str, str]:
@@ -63,7 +63,7 @@ def test_the_fields_of_a_hit_me_observation_are_those_of_the_code():
 
 def test_the_command_rebuilds_the_animation_that_opens_each_page(tmp_path):
     subprocess.run([sys.executable, DOCS / "animate.py", tmp_path], check=True)
-    for kind in GAMES.values():
+    for kind in game_classes():
         (file,) = re.findall(r"\(images/(.*\.gif)\)", sections(kind.name)["opening"])
         with Image.open(tmp_path / file) as rebuilt, Image.open(DOCS / "images" / file) as committed:
             assert (rebuilt.size, rebuilt.n_frames) == (committed.size, committed.n_frames)

@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 import pytest
 
+from handzoo.core.errors import HandzooError
 from handzoo.envs import chopsticks_v0, hit_me_v0
-from handzoo.envs.errors import HandzooError
-from handzoo.envs.registry import make_game
+from handzoo.envs.base.catalog import make_game
 from tests.envs.variants import label
 
 WRONG_CHOPSTICKS = [

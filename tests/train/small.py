@@ -1,7 +1,7 @@
 """Runs small enough for a test."""
 
 from handzoo import configs
-from handzoo.agents import stored
+from handzoo.agents import run_format
 
 LEARNERS = ("ppo", "mmd", "tabular")
 
@@ -18,9 +18,9 @@ def small_config(learner, *more, name="chopsticks"):
 
 def outcome(folder):
     """All of a finished run that does not depend on the clock."""
-    run = stored.read_run(folder)
+    run = run_format.read_run(folder)
     curve = [point._replace(seconds=0) for point in run.curve]
-    return (run.folder / stored.WEIGHTS).read_bytes(), run.scorecard, curve
+    return (run.folder / run_format.WEIGHTS).read_bytes(), run.scorecard, curve
 
 
 class Unrecorded:

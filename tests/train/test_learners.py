@@ -11,10 +11,10 @@ from handzoo.agents.trained import NetworkPolicy
 from handzoo.agents.uniform import uniform
 from handzoo.evaluation import curve_point
 from handzoo.train import training
-from handzoo.train.experience import Experience
-from handzoo.train.loop import Schedule, generator
-from handzoo.train.opponents import Opponents
-from handzoo.train.run import Checkpoint
+from handzoo.train.common.experience import Experience
+from handzoo.train.common.loop import Schedule, generator
+from handzoo.train.common.opponents import Opponents
+from handzoo.train.runs.run import Checkpoint
 from handzoo.train.settings import LEARNERS as SETTINGS
 from tests.train.small import LEARNERS, Unrecorded, small_config
 
@@ -33,11 +33,11 @@ def experience_of(game, **changes):
 
 
 def played(experience, rounds, value=lambda observations: np.zeros(len(observations))):
-    def judge(observations, masks):
+    def critic(observations, masks):
         values = np.repeat(value(observations)[:, None], masks.shape[1], axis=1).astype(np.float32)
         return (masks / np.maximum(masks.sum(axis=1, keepdims=True), 1)).astype(np.float32), values
 
-    parts = [experience.play(judge, generator(0, index)) for index in range(rounds)]
+    parts = [experience.play(critic, generator(0, index)) for index in range(rounds)]
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 

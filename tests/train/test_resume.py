@@ -10,8 +10,9 @@ import time
 import pytest
 
 from handzoo import HandzooError
-from handzoo.agents import stored
-from handzoo.train.run import Run
+from handzoo.agents import run_format
+from handzoo.core.files import partial_path
+from handzoo.train.runs.run import Run
 from handzoo.train.training import run_folder, train
 from tests.train.small import LEARNERS, outcome, small_config, small_lines
 
@@ -52,11 +53,11 @@ def test_ctrl_c_or_a_full_disk_loses_nothing(tmp_path, monkeypatch, learner, own
     stop_at_call(monkeypatch, owner, name, number, error)
     with pytest.raises(type(error)):
         train(config, 0, folder)
-    assert (folder / stored.CHECKPOINT).exists()
+    assert (folder / run_format.CHECKPOINT).exists()
     logs.clear()
     assert outcome(train(config, 0, folder, resume=True).folder) == unbroken
     assert len(logs) < whole
-    assert not (folder / stored.CHECKPOINT).exists()
+    assert not (folder / run_format.CHECKPOINT).exists()
 
 
 def test_every_write_may_be_the_one_that_fails(tmp_path, monkeypatch):
@@ -76,14 +77,14 @@ def test_what_a_kill_leaves_half_written_is_ignored(tmp_path, monkeypatch):
     config, folder = small_config("tabular"), tmp_path / "stopped"
     unbroken = outcome(train(config, 0, tmp_path / "unbroken").folder)
     folder.mkdir()
-    stored.partial_path(folder / stored.RECORD).write_text('{"form')
+    partial_path(folder / run_format.RECORD).write_text('{"form')
     stop_at_call(monkeypatch, Run, "checkpoint", 3, KeyboardInterrupt())
     with pytest.raises(KeyboardInterrupt):
         train(config, 0, folder, resume=True)
-    stored.partial_path(folder / stored.CHECKPOINT).write_bytes(b"torn")
-    with (folder / stored.CURVE).open("a") as curve:
+    partial_path(folder / run_format.CHECKPOINT).write_bytes(b"torn")
+    with (folder / run_format.CURVE).open("a") as curve:
         curve.write("2999,0.1,exploi")
-    assert stored.read_run(folder).curve[-1].decisions < 2999
+    assert run_format.read_run(folder).curve[-1].decisions < 2999
     assert outcome(train(config, 0, folder, resume=True).folder) == unbroken
 
 
@@ -92,10 +93,12 @@ def test_a_damaged_checkpoint_is_reported(tmp_path, monkeypatch):
     stop_at_call(monkeypatch, Run, "checkpoint", 2, KeyboardInterrupt())
     with pytest.raises(KeyboardInterrupt):
         train(config, 0, tmp_path)
-    (tmp_path / stored.CHECKPOINT).write_bytes((tmp_path / stored.CHECKPOINT).read_bytes()[:-1] + b"\xff")
+    (tmp_path / run_format.CHECKPOINT).write_bytes(
+        (tmp_path / run_format.CHECKPOINT).read_bytes()[:-1] + b"\xff"
+    )
     with pytest.raises(HandzooError, match=r"damaged.*Delete that file"):
         train(config, 0, tmp_path, resume=True)
-    (tmp_path / stored.CHECKPOINT).unlink()
+    (tmp_path / run_format.CHECKPOINT).unlink()
     assert train(config, 0, tmp_path, resume=True).scorecard
 
 
@@ -147,11 +150,11 @@ def test_a_real_signal_loses_nothing(tmp_path, learner, stop):
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts) as process:
-        while not (folder / stored.CHECKPOINT).exists() and process.poll() is None:
+        while not (folder / run_format.CHECKPOINT).exists() and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(stop)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == (130 if stop == signal.SIGINT else -stop)
-    assert not stored.is_finished(folder)
+    assert not run_format.is_finished(folder)
     subprocess.run([*command, "--resume"], check=True, capture_output=True)
     assert outcome(folder) == unbroken

@@ -11,12 +11,12 @@ import pytest
 
 import handzoo
 from handzoo import HandzooError, Run, configs
-from handzoo.agents import stored
+from handzoo.agents import run_format
 from handzoo.agents.trained import TablePolicy, observation_keys
 from handzoo.agents.uniform import uniform
 from handzoo.cli.app import main
 from handzoo.envs import chopsticks_v0
-from handzoo.envs.policy import sample_actions
+from handzoo.envs.base.policy import sample_actions
 from handzoo.evaluation import Scorecard
 from handzoo.train.training import train
 from tests.train.small import LEARNERS, small_config, small_lines
@@ -48,13 +48,13 @@ def own_config(returns):
 
 
 def test_every_format_has_a_stored_run():
-    formats = {stored.read_record(folder).format for folder in stored.find_runs(STORED)}
-    assert formats == set(range(1, stored.FORMAT + 1))
+    formats = {run_format.read_record(folder).format for folder in run_format.find_runs(STORED)}
+    assert formats == set(range(1, run_format.FORMAT + 1))
 
 
-@pytest.mark.parametrize("folder", stored.find_runs(STORED), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", run_format.find_runs(STORED), ids=lambda folder: folder.name)
 def test_a_stored_run_still_opens_and_plays_the_same(folder):
-    run, card = stored.read_run(folder), handzoo.evaluate(folder, baselines=False).to_dict()
+    run, card = run_format.read_run(folder), handzoo.evaluate(folder, baselines=False).to_dict()
     assert (card["play"], card["solved_rate"], card["exploitability"]["upper"]) == ("greedy", 1.0, 0.0)
     assert run.game == GAME
     assert run.curve[-1].decisions == run.budget
@@ -103,18 +103,18 @@ def test_the_wrong_game_or_flags_are_named(copy, game, flags):
 @pytest.mark.parametrize(
     "name, damage",
     [
-        (stored.WEIGHTS, lambda data: data[:-9]),
-        (stored.WEIGHTS, lambda data: data[:-2] + bytes([data[-2] ^ 1]) + data[-1:]),
-        (stored.WEIGHTS, lambda data: b""),
-        (stored.WEIGHTS, None),
-        (stored.RECORD, lambda data: data[:40]),
-        (stored.RECORD, lambda data: b"[]"),
-        (stored.RECORD, lambda data: data.replace(b'"seed"', b'"weed"')),
-        (stored.RECORD, lambda data: data.replace(b'"zombies": false', b'"zombies": true')),
-        (stored.CURVE, lambda data: data + b"1,2\n"),
-        (stored.CURVE, lambda data: b""),
-        (stored.CURVE, None),
-        (stored.SCORECARD, lambda data: data[:40]),
+        (run_format.WEIGHTS, lambda data: data[:-9]),
+        (run_format.WEIGHTS, lambda data: data[:-2] + bytes([data[-2] ^ 1]) + data[-1:]),
+        (run_format.WEIGHTS, lambda data: b""),
+        (run_format.WEIGHTS, None),
+        (run_format.RECORD, lambda data: data[:40]),
+        (run_format.RECORD, lambda data: b"[]"),
+        (run_format.RECORD, lambda data: data.replace(b'"seed"', b'"weed"')),
+        (run_format.RECORD, lambda data: data.replace(b'"zombies": false', b'"zombies": true')),
+        (run_format.CURVE, lambda data: data + b"1,2\n"),
+        (run_format.CURVE, lambda data: b""),
+        (run_format.CURVE, None),
+        (run_format.SCORECARD, lambda data: data[:40]),
     ],
 )
 def test_a_damaged_run_says_so(copy, name, damage):
@@ -129,10 +129,10 @@ def test_a_damaged_run_says_so(copy, name, damage):
 def test_a_newer_format_an_unfinished_run_and_other_folders_say_so(copy):
     with pytest.raises(HandzooError, match=r"not a run's folder.*It holds runs, such as"):
         handzoo.agents.load(copy.parent)
-    (copy / stored.SCORECARD).unlink()
+    (copy / run_format.SCORECARD).unlink()
     with pytest.raises(HandzooError, match="has not finished"):
         handzoo.agents.load(copy)
-    (copy / stored.RECORD).write_text('{"format": 2}')
+    (copy / run_format.RECORD).write_text('{"format": 2}')
     with pytest.raises(HandzooError, match=r"newer format 2.*Upgrade"):
         handzoo.agents.load(copy)
 
@@ -150,7 +150,7 @@ def test_a_loop_of_ones_own_logs_to_csv_and_tensorboard(tmp_path):
         np.testing.assert_equal(run.restore(), (10, {"weights": np.arange(3.0)}, {"step": 1}))
         run.log(20, loss=0.25)
         card = run.finish(uniform)
-    done = stored.read_run(tmp_path)
+    done = run_format.read_run(tmp_path)
     rows = [(point.decisions, point.metric, point.value, point.method) for point in done.curve]
     assert [row for row in rows if row[1] == "loss"] == [
         (10, "loss", 0.5, "logged"),
@@ -209,7 +209,7 @@ def test_the_command_runs_twice_and_shows_a_finished_run_again(tmp_path, capsys)
     )
     assert second == again == first | {"run": first["run"] + "-2"}
     assert {"reference", "exploitability", "vs_reference", "solved_rate", "blunders"} < set(first)
-    assert set(stored.read_run(first["run"]).versions) >= {"python", "handzoo", "numpy", "torch"}
+    assert set(run_format.read_run(first["run"]).versions) >= {"python", "handzoo", "numpy", "torch"}
     status, text, _ = command(capsys, *arguments, "--resume")
     assert (status, "solved_rate" in text, len(list(tmp_path.iterdir()))) == (0, True, 2)
 

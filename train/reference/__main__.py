@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from handzoo.envs.errors import HandzooError, require
+from handzoo.core.errors import HandzooError, require
 from handzoo.envs.hit_me.game import HitMe
 
 

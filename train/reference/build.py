@@ -8,13 +8,13 @@ from pathlib import Path
 import safetensors.numpy
 import torch
 
-from handzoo.agents.stored import write_atomically
-from handzoo.envs.errors import HandzooError
+from handzoo.core.errors import HandzooError
+from handzoo.core.files import write_atomically
+from handzoo.core.progress import progress
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.solvers.hit_me_large.bounds import bound_exploitability
-from handzoo.solvers.hit_me_large.player import NetworkPlayer
-from handzoo.solvers.hit_me_large.shipped import read_networks
-from handzoo.solvers.progress import progress
+from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
+from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
+from handzoo.solvers.hit_me.bounded.shipped import read_networks
 from handzoo.train.reference.learner import Learner, Settings
 
 STEPS_BETWEEN_CHECKPOINTS = 500

@@ -15,10 +15,10 @@ import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
+from handzoo.core.mlp import Network
 from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me_large.views import TOTALS, WIDTH, Views
-from handzoo.solvers.network import Network
-from handzoo.train.reference.table import Table
+from handzoo.solvers.hit_me.bounded.features import TOTALS, WIDTH, Features
+from handzoo.train.reference.rollouts import Rollouts
 
 CPU_HAS_HALF = bool(get_host_cpu_features().get("avx512bf16"))
 ROWS_IN_CACHE = 1024
@@ -46,7 +46,7 @@ class Learner:
     def __init__(self, rules: Rules, settings: Settings, device: torch.device) -> None:
         torch.manual_seed(settings.seed)
         self.settings, self.steps_done = settings, 0
-        self.table = Table(rules, settings.rounds, device, np.random.default_rng(settings.seed))
+        self.rollouts = Rollouts(rules, settings.rounds, device, np.random.default_rng(settings.seed))
         self.policy = _perceptron(WIDTH, *settings.policy_layers, TOTALS).to(device)
         self.critic = _perceptron(WIDTH, *settings.critic_layers, 2 * TOTALS).to(device)
         self.average = copy.deepcopy(self.policy).requires_grad_(False)
@@ -57,26 +57,26 @@ class Learner:
         settings, rounds = self.settings, self.settings.rounds
         self_play_steps = round(settings.steps * (1 - settings.exploiter_share))
         is_frozen = self.steps_done >= self_play_steps
-        asked = self.table.policy_views()
-        log_odds = (self.average if is_frozen else self.policy)(asked.features).gather(1, asked.slots.long())
+        asked = self.rollouts.policy_features()
+        log_odds = (self.average if is_frozen else self.policy)(asked.inputs).gather(1, asked.slots.long())
         hit = log_odds.detach().sigmoid()
         odds = torch.stack([1 - hit, hit], dim=1) + (1e-6 if is_frozen else TREMBLE)
         chances = (odds / odds.sum(dim=1, keepdim=True)).cpu().numpy()
-        views = self.table.views()
-        hold_value, hit_value = self._action_values(self.table.child_views(chances), views.weight)
+        features = self.rollouts.features()
+        hold_value, hit_value = self._action_values(self.rollouts.child_features(chances), features.weight)
         advantage = (hit_value - hold_value)[:rounds]
         gain = advantage.relu() if is_frozen else advantage * hit
         targets = torch.cat([hold_value[:rounds] + gain, (hold_value + hit_value)[rounds:]]).clamp(-1, 1)
-        shares = _shares(views.weight)
-        error = (shares * (_values(self.critic, views) - targets) ** 2).sum()
+        shares = _shares(features.weight)
+        error = (shares * (_values(self.critic, features) - targets) ** 2).sum()
         if is_frozen:
             left = (settings.steps - self.steps_done) / (settings.steps - self_play_steps)
             _descend(self.critic_optimisers, error, 0.05 * settings.critic_rate * left)
         else:
             done = self.steps_done / self_play_steps
             _descend(self.critic_optimisers, error, settings.critic_rate * self._pace(done, 0.03))
-            self._improve(log_odds, advantage, views.weight[:rounds], done)
-        self.table.move_on(chances)
+            self._improve(log_odds, advantage, features.weight[:rounds], done)
+        self.rollouts.move_on(chances)
         self.steps_done += 1
         regret = (2 * shares[:rounds] * (advantage.relu() - advantage * hit)).sum()
         return {"error": error.detach().sqrt(), "regret": regret}
@@ -90,7 +90,7 @@ class Learner:
 
     def restore(self, state: dict[str, Any]) -> None:
         self.steps_done = state["steps_done"]
-        self.table.rng = np.random.default_rng([self.settings.seed, self.steps_done])
+        self.rollouts.rng = np.random.default_rng([self.settings.seed, self.steps_done])
         for part, stored in zip(self._parts(), state["parts"], strict=True):
             part.load_state_dict(stored)
 
@@ -98,24 +98,24 @@ class Learner:
         return [self.policy, self.critic, self.average, *self.policy_optimisers, *self.critic_optimisers]
 
     @torch.no_grad()
-    def _action_values(self, children: Views, weight: Tensor) -> tuple[Tensor, Tensor]:
+    def _action_values(self, children: Features, weight: Tensor) -> tuple[Tensor, Tensor]:
         # Nearly all the work is here. Half precision is three times as fast on a CPU that has it, ten times
         # as slow on one that lacks it, and its rounding averages out.
-        rows = len(children.features) if children.features.is_cuda else ROWS_IN_CACHE
+        rows = len(children.inputs) if children.inputs.is_cuda else ROWS_IN_CACHE
         with torch.autocast("cpu", torch.bfloat16, enabled=CPU_HAS_HALF):
             parts = zip(*(field.split(rows) for field in children), strict=True)
-            modelled = torch.cat([_values(self.critic, Views(*part)) for part in parts])
+            modelled = torch.cat([_values(self.critic, Features(*part)) for part in parts])
         values = torch.where(children.is_over[:, None], children.showdown, modelled)
-        worths = (values.clamp(-1, 1) * children.weight).view(len(weight), -1, weight.shape[1])
+        values = (values.clamp(-1, 1) * children.weight).view(len(weight), -1, weight.shape[1])
         weight = weight.clamp(min=1e-30)
-        return worths[:, 0] / weight, worths[:, 1:].sum(dim=1) / weight
+        return values[:, 0] / weight, values[:, 1:].sum(dim=1) / weight
 
     def _improve(self, log_odds: Tensor, advantage: Tensor, weight: Tensor, done: float) -> None:
         settings, present = self.settings, log_odds.detach()
         cooled = (settings.last_temperature / settings.first_temperature) ** min(done / 0.8, 1)
         push = advantage - settings.first_temperature * cooled * present
         slope = present.sigmoid() * (-present).sigmoid() + UNSTICK * (push * present < 0)
-        own_reach = torch.tensor(self.table.reach[:, 0], device=weight.device)
+        own_reach = torch.tensor(self.rollouts.reach[:, 0], device=weight.device)
         loss = -(_shares(weight * (own_reach + OFF_PATH_WEIGHT)) * slope * push * log_odds).sum()
         _descend(self.policy_optimisers, loss, settings.policy_rate * self._pace(done, 0.01))
         with torch.no_grad():
@@ -132,7 +132,7 @@ def _perceptron(*sizes: int) -> nn.Sequential:
 
 
 def _optimisers(network: nn.Sequential) -> list[torch.optim.Optimizer]:
-    """Muon for the inner weights, which fits these noiseless targets more closely than Adam does."""
+    """Muon (Jordan et al., 2024) for the inner weights: it fits these noiseless targets better than Adam."""
     inner = [parameter for parameter in network[:-1].parameters() if parameter.ndim == 2]
     rest = [parameter for parameter in network.parameters() if not any(parameter is one for one in inner)]
     return [
@@ -154,10 +154,10 @@ def _shares(weight: Tensor) -> Tensor:
     return weight / (weight.sum(dim=1, keepdim=True).clamp(min=1e-30) * len(weight))
 
 
-def _values(critic: nn.Sequential, views: Views) -> Tensor:
-    outputs: Tensor = critic(views.features)
-    slots = views.slots.long()
-    return torch.addcmul(outputs.gather(1, slots), outputs.gather(1, slots + TOTALS), views.showdown)
+def _values(critic: nn.Sequential, features: Features) -> Tensor:
+    outputs: Tensor = critic(features.inputs)
+    slots = features.slots.long()
+    return torch.addcmul(outputs.gather(1, slots), outputs.gather(1, slots + TOTALS), features.showdown)
 
 
 def _exported(network: nn.Sequential) -> Network:

@@ -1,0 +1,1 @@
+"""The heuristics of Hit Me."""

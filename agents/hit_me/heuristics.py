@@ -1,0 +1,33 @@
+"""`rule_of_thumb` and `lookahead`."""
+
+import dataclasses
+
+import numpy as np
+
+from handzoo.agents.hit_me.odds import better_to_hit
+from handzoo.envs.base.policy import Masks, Observations, Probabilities
+from handzoo.envs.hit_me.fields import checked_rows, hit_or_hold, places_in
+from handzoo.envs.hit_me.game import HitMe
+
+
+@dataclasses.dataclass(frozen=True)
+class Threshold:
+    """Hits when its total is `distance` or more from zero. Three is the game's author's rule of thumb."""
+
+    game: HitMe
+    distance: int = 3
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        rules = self.game.rules
+        totals = checked_rows(rules, observations)[:, places_in(rules).total] * rules.max_rank
+        return hit_or_hold(np.abs(totals) > self.distance - 0.5)
+
+
+@dataclasses.dataclass(frozen=True)
+class Lookahead:
+    """Hits when the unseen cards, and the hits that it would have left, improve its odds."""
+
+    game: HitMe
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        return hit_or_hold(better_to_hit(self.game.rules, checked_rows(self.game.rules, observations)))

@@ -1,0 +1,1 @@
+"""The engine as each library expects it."""

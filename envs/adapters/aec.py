@@ -1,0 +1,180 @@
+"""The PettingZoo AEC adapter of any game."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.catalog import CATALOG, part
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.rng import seed_words
+from handzoo.envs.base.seats import seat_name
+from handzoo.envs.base.set_up import SetUp, ShowsGame
+from handzoo.envs.engine.kernels import ILLEGAL, TRUNCATED
+from handzoo.envs.illegal import Referee, action_number
+from handzoo.envs.render import modes
+
+Observation = dict[str, NDArray[Any]]
+
+
+_MASK_DTYPE = np.dtype(np.int8)
+
+
+class Actions(spaces.Discrete[np.int64]):
+    """`Discrete`, whose own masked sample takes longer than a whole move."""
+
+    @functools.cached_property
+    def _mask_shape(self) -> tuple[int]:
+        return (int(self.n),)
+
+    def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
+        is_usual = type(mask) is np.ndarray and mask.dtype == _MASK_DTYPE and mask.shape == self._mask_shape
+        if is_usual and probability is None and (legal := _legal_actions(mask.tobytes())):
+            return legal[int(self.np_random.random() * len(legal))]
+        return super().sample(mask, probability)
+
+
+@functools.lru_cache(maxsize=4096)
+def _legal_actions(mask: bytes) -> list[np.int64]:
+    """Empty for a mask that is not all zeros and ones, so that Gymnasium deals with it."""
+    values: NDArray[np.uint8] = np.frombuffer(mask, np.uint8)
+    return list(np.flatnonzero(values)) if values.max() == 1 else []
+
+
+class TurnEnv(ShowsGame, AECEnv):  # type: ignore[misc]
+    """One game as an AEC env. It makes its own checks, since the stock wrappers cost most of the speed."""
+
+    def __init__(self, game: Game, *, render_mode: str | None = None, illegal: str = "raise") -> None:
+        super().__init__()
+        self.game = game
+        self.metadata = {"name": game.id, "is_parallelizable": False} | modes.render_metadata()
+        self.render_mode = modes.checked_mode(render_mode)
+        self._referee = Referee(game, illegal)
+        self.possible_agents = [seat_name(seat) for seat in range(game.players)]
+        self.agents: list[str] = []
+        self.observation_spaces = dict.fromkeys(self.possible_agents, game.observation_space)
+        self.action_spaces = dict.fromkeys(self.possible_agents, Actions(game.num_actions))
+        low, high = game.observation_range
+        self.state_space = spaces.Box(low, high, (game.players * game.observation_size,), np.float32)
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._kernels, self._rules, self._new_set_up = game.kernels, game.rules, part(CATALOG[game.id].set_up)
+        self._width, self._num_actions = game.observation_size, game.num_actions
+        self._states = np.zeros(1, game.state_dtype)
+        self._states["rng"] = seed_words(None, 1)
+        self._payments = np.zeros(game.players)
+        self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
+        self._not_ended = dict.fromkeys(self.possible_agents, False)
+        self._has_started = self.is_over = False
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        states = self._states.copy() if options else self._states  # A refused option changes nothing.
+        if seed is not None:
+            states["rng"] = seed_words(seed, 1)
+        self._set_up: SetUp = self._new_set_up(self.game, self._rules, states, options or {})
+        self._states, self._has_started, self.is_over = states, True, False
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.possible_agents[states["to_move"].item()]
+        self.rewards, self._cumulative_rewards = self._no_rewards.copy(), self._no_rewards.copy()
+        self.terminations, self.truncations = self._not_ended.copy(), self._not_ended.copy()
+        self.infos = self.fresh_infos()
+        if self.render_mode == "human":
+            self.render()
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        self._require_start()
+        while self.agents and max_iter > 0:
+            max_iter -= 1
+            yield self.agent_selection
+
+    def observe(self, agent: str) -> Observation:
+        self._require_start()
+        observation, mask = np.empty(self._width, np.float32), np.zeros(self._num_actions, np.int8)
+        self._kernels.observe_one(self._rules, self._states, self._seats[agent], observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise HandzooError("No game is in progress: call reset() first.")
+        if self.is_over:
+            self._leave(action)
+            return
+        self._set_up.before_move(self._states, number := action_number(action, self._num_actions))
+        outcome = self._kernels.play_one(self._rules, self._states, number, False, self._payments)
+        if self._set_up.after_move(self._states):
+            self.infos = self.fresh_infos()
+        if outcome == ILLEGAL:
+            self._referee.object_to(action, self._states)
+            self._kernels.play_one(self._rules, self._states, -1, True, self._payments)
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self.rewards = self._no_rewards.copy()
+        if any(payments := self._payments.tolist()):
+            for agent, seat in self._seats.items():
+                self.rewards[agent] = payments[seat]
+                self._cumulative_rewards[agent] += payments[seat]
+        if outcome >= 0:
+            self.agent_selection = self.possible_agents[outcome]
+        else:
+            self._end(self.truncations if outcome == TRUNCATED else self.terminations)
+        if self.render_mode == "human":
+            self.render()
+
+    def state(self) -> NDArray[np.float32]:
+        """Every seat's observation end to end, for a centralised critic."""
+        return np.concatenate([self.observe(agent)["observation"] for agent in self.possible_agents])
+
+    @property
+    def game_state(self) -> NDArray[np.void]:
+        """A copy of the game, in the form of a batch's `state`."""
+        self._require_start()
+        return self._states.copy()
+
+    def is_out(self, seat: int) -> bool:
+        """The seat will neither move nor be paid again, though others may play on."""
+        return bool(self.game.modules.logic.is_out(self._states[0], seat))
+
+    def fresh_infos(self) -> dict[str, dict[str, Any]]:
+        return {agent: self._set_up.info() for agent in self.possible_agents}
+
+    def render(self) -> Any:
+        """The table as the seat to move sees it."""
+        state = self.game_state[0] if self.render_mode else self._states[0]
+        return modes.render(self.render_mode, self.game, state, int(state["to_move"]))
+
+    def close(self) -> None:
+        modes.close(self.render_mode)
+
+    def _end(self, flags: dict[str, bool]) -> None:
+        self.is_over = True
+        flags.update(dict.fromkeys(self.agents, True))
+        self.agent_selection = self.agents[(self._seats[self.agent_selection] + 1) % len(self.agents)]
+
+    def _leave(self, action: Any) -> None:
+        """After the end, each seat takes one last step, with the action None."""
+        if action is not None:
+            raise HandzooError(f"The game is over, so the only valid action is None, not {action!r}.")
+        agent = self.agent_selection
+        self.agents.remove(agent)
+        del (
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+            self._cumulative_rewards[agent],
+        )
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if self.agents:
+            self.agent_selection = self.agents[0]
+
+    def _require_start(self) -> None:
+        if not self._has_started:
+            raise HandzooError("Call reset() first.")

@@ -1,0 +1,119 @@
+"""A state of OpenSpiel's that runs on our rules. As it stands here, it serves any game without chance."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.game import Game, States
+from handzoo.envs.base.policy import Masks, Observations
+from handzoo.envs.engine.kernels import ILLEGAL
+
+if TYPE_CHECKING:
+    import pyspiel
+else:
+    pyspiel = require("pyspiel", "openspiel")
+
+
+@dataclasses.dataclass(frozen=True)
+class Outline:
+    """What OpenSpiel must be told of a game beforehand."""
+
+    longest: int  # In decisions.
+    lowest_return: float = -1.0
+    highest_return: float = 1.0
+    chance_outcomes: int = 0
+    pays_on_the_way: bool = False
+    chance_nodes: int = 0  # The most in an episode.
+    has_perfect_recall: bool = True
+
+
+class SpielState(pyspiel.State):  # type: ignore[misc]
+    """OpenSpiel clones a state by copying its attributes, so the `Game` is not one of them."""
+
+    def __init__(self, spiel_game: Any, states: States | None = None) -> None:
+        super().__init__(spiel_game)
+        self.states = self.game.new_states(1, seed=0) if states is None else states
+        self._returns, self._rewards = np.zeros((2, self.game.players))
+
+    @staticmethod
+    def outline(game: Any) -> Outline:
+        raise NotImplementedError
+
+    @staticmethod
+    def seated(game: Any, decoded: States) -> States:
+        """A decoded observation, with the observer moved to its own seat if the observation tells that."""
+        return decoded
+
+    @property
+    def game(self) -> Game:
+        game: Game = self.get_game().game
+        return game
+
+    def current_player(self) -> int:
+        return int(pyspiel.PlayerId.TERMINAL if self.is_terminal() else self.states["to_move"][0])
+
+    def is_terminal(self) -> bool:
+        return bool(self.states["terminated"][0] or self.states["truncated"][0])
+
+    def returns(self) -> list[float]:
+        return list(self._returns.tolist())
+
+    def rewards(self) -> list[float]:
+        """Since the last decision."""
+        return list(self._rewards.tolist())
+
+    def encode(self, player: int) -> tuple[Observations, Masks]:
+        """The env's observation and mask, as a batch of one."""
+        game = self.game
+        observations = np.zeros((1, game.observation_size), np.float32)
+        masks = np.zeros((1, game.num_actions), np.int8)
+        game.kernels.observe_one(game.rules, self.states, player, observations[0], masks[0])
+        return observations, masks
+
+    def words_for(self, player: int, with_recall: bool) -> str:
+        table = self.game.describe(self.states[0], player)
+        return f"{table}\nmoves: {self.history_str()}" if with_recall else table
+
+    def __str__(self) -> str:
+        return self.game.describe(self.states[0])
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return list(np.flatnonzero(self.encode(player)[1]).tolist())
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        is_legal = action in self._legal_actions(player)
+        return self.game.describe_action(self.states[0], action) if is_legal else f"action {action}"
+
+    def _apply_action(self, action: int) -> None:
+        game, paid = self.game, np.zeros(self.game.players)
+        if (
+            self.is_terminal()
+            or game.kernels.play_one(game.rules, self.states, action, False, paid) == ILLEGAL
+        ):
+            raise self._illegal(action)
+        self._returns, self._rewards = self._returns + paid, paid
+
+    def _illegal(self, action: int) -> HandzooError:
+        return HandzooError(f"Action {action} is illegal here. Legal: {self.legal_actions()}.")
+
+
+class Observer:
+    """OpenSpiel's observer of one seat. Its tensor is the env's observation."""
+
+    def __init__(self, game: Game, kind: Any, parameters: dict[str, Any] | None) -> None:
+        is_one_seat = kind is None or (
+            kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        )
+        if parameters or not is_one_seat:
+            raise HandzooError("The only observation is all that one seat sees, and it takes no parameters.")
+        self._with_recall = kind is not None and kind.perfect_recall
+        self.tensor = np.zeros(game.observation_size, np.float32)
+        self.dict = {"observation": self.tensor}
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        self.tensor[:] = state.encode(player)[0][0]
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        return state.words_for(player, self._with_recall)

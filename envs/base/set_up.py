@@ -1,0 +1,46 @@
+"""What an env of one game adds to the rules: the options of `reset`, and the infos."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+from handzoo.envs.base.game import Game, States
+
+
+def warn_of_unknown_options(names: Iterable[str], allowed: tuple[str, ...] = ()) -> None:
+    for name in names:
+        # PettingZoo's own tests pass an option called "options".
+        if name not in allowed and name != "options":
+            choices = ", ".join(allowed) or "none"
+            warnings.warn(f"Unknown reset option {name!r} is ignored. Allowed: {choices}.", stacklevel=4)
+
+
+class SetUp:
+    """Lasts for one episode. As it stands here, it takes no options and tells nothing."""
+
+    options: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, game: Game, rules: Any, states: States, options: Mapping[str, Any]) -> None:
+        """Start the one game in `states`. `rules` may ask for a random start."""
+        warn_of_unknown_options(options, self.options)
+        game.start(states, rules)
+
+    def before_move(self, states: States, action: int) -> None:
+        """The action may be illegal."""
+
+    def after_move(self, states: States) -> bool:
+        """Whether `info` has changed."""
+        return False
+
+    def info(self) -> dict[str, Any]:
+        """What every seat is told, in arrays that are shared with nothing."""
+        return {}
+
+
+class ShowsGame:
+    """Gives an env with a `game` and a `game_state` the attributes that the game lists in `shown`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in getattr(vars(self).get("game"), "shown", ()):
+            return getattr(self.game, name)(self.game_state[0])
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")

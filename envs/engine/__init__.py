@@ -1,0 +1,1 @@
+"""Compiled loops that step any game's rules."""

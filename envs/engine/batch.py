@@ -1,0 +1,211 @@
+"""Many games stepped at once."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.flags import true_or_false, whole_number
+from handzoo.envs.base.game import Game, States
+from handzoo.envs.base.game import Moves as Moves
+from handzoo.envs.base.rng import seed_words
+from handzoo.envs.engine.kernels import step_loop
+from handzoo.envs.illegal import Referee, action_numbers, one_for_each
+
+Indices = NDArray[np.intp]
+
+MAX_ENVS = 100_000_000
+# From this size on, a batch is worth the second that it takes to compile, once, for its own flags.
+LARGE_BATCH = 512
+
+
+@dataclasses.dataclass
+class Step:
+    """A batch after one step. A game that has just finished already shows its next start."""
+
+    observation: NDArray[np.float32]  # (envs, width), for the seat to move
+    action_mask: NDArray[np.int8]  # (envs, actions)
+    player: NDArray[np.int64]  # (envs,), the seat to move
+    rewards: NDArray[np.float32]  # (envs, seats)
+    terminated: NDArray[np.bool_]  # (envs,)
+    truncated: NDArray[np.bool_]  # (envs,)
+    observe_finals: dataclasses.InitVar[Callable[[], NDArray[np.float32]]]
+
+    def __post_init__(self, observe_finals: Callable[[], NDArray[np.float32]]) -> None:
+        self._observe_finals = observe_finals
+
+    @property
+    def finished(self) -> NDArray[np.intp]:
+        """The indices of the games that ended in this step."""
+        return np.flatnonzero(self.terminated | self.truncated)
+
+    @functools.cached_property
+    def final_observation(self) -> NDArray[np.float32]:
+        """(finished games, seats, width), in the order of `finished`. Worked out when first read."""
+        return self._observe_finals()
+
+
+def starting_rules(game: Game, random_start: bool) -> Any:
+    """The game's rules, with every start a random position if that is asked for."""
+    if not true_or_false("random_start", random_start):
+        return game.rules
+    if "random_start" not in game.rules._fields:
+        raise HandzooError(f"{game.name} has no random_start: every game of it is dealt at random.")
+    return game.rules._replace(random_start=True)
+
+
+class BatchEnv:
+    """`num_envs` games, each restarted in the step that ends it. No returned array is ever reused."""
+
+    def __init__(
+        self,
+        game: Game,
+        num_envs: int,
+        *,
+        seed: int | None = None,
+        illegal: str = "raise",
+        random_start: bool = False,
+    ) -> None:
+        self.game = game
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
+        self._referee = Referee(game, illegal)
+        self._rules = starting_rules(game, random_start)
+        self._states = np.zeros(self.num_envs, game.state_dtype)
+        self.seed(seed)
+        self._all_active = np.ones(self.num_envs, np.bool_)
+        self._width, self._num_actions = game.observation_size, game.num_actions
+        self._words = _words_in_use(game.state_dtype, game.players)
+        self._has_started = False
+
+    def seed(self, seed: int | None) -> None:
+        self._states["rng"] = seed_words(seed, self.num_envs)
+
+    def reset(self, seed: int | None = None) -> Step:
+        if seed is not None:
+            self.seed(seed)
+        self.start(np.arange(self.num_envs))
+        return self.current()
+
+    def step(self, actions: ArrayLike, active: ArrayLike | None = None) -> Step:
+        """Play one action in each game, or in each game where `active` is true."""
+        self.require_start()
+        given, moving = one_for_each(actions, self.num_envs), self._checked_active(active)
+        moves = action_numbers(given, self._num_actions)
+        result = self._advance(moves, moving, may_forfeit=False)
+        while not isinstance(result, Step):
+            self._referee.object_to(given.item(result), self._present_states(), result)
+            result = self._advance(moves, moving, may_forfeit=True)
+        return result
+
+    def current(self) -> Step:
+        """The games as they stand, with no rewards."""
+        return self.step(np.zeros(self.num_envs, np.int64), ~self._all_active)
+
+    def observe(self, seats: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
+        """Each game's observation and mask from one seat, or from a seat for each game."""
+        self.require_start()
+        return self.game.encode(self._present_states(), seats)
+
+    @property
+    def state(self) -> States:
+        """A copy of every game, future cards included. Assign one game or `num_envs` to go on from there."""
+        self.require_start()
+        return self._present_states().copy()
+
+    @state.setter
+    def state(self, states: States) -> None:
+        states = self.game.checked_states(states)
+        if len(states) not in (1, self.num_envs):
+            raise HandzooError(f"state must hold 1 or {self.num_envs} games, not {len(states)}.")
+        if (states["terminated"] | states["truncated"]).any():
+            raise HandzooError("state must hold games that have not finished.")
+        if not self.game.encode(states)[1].any(axis=1).all():
+            raise HandzooError("state holds an impossible game: the seat to move has no legal action.")
+        self._states[:] = states
+        self._take_up_states(np.arange(self.num_envs))
+
+    # The parts of a step, for the games with some indices. Single-agent envs drive a batch through these.
+
+    def start(self, games: Indices) -> NDArray[np.int64]:
+        """Returns the seats to move."""
+        self.game.kernels.start(self._rules, self._states, games)
+        self._take_up_states(games)
+        return self._states["to_move"][games].astype(np.int64)
+
+    def look(self, games: Indices, seats: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
+        return self.game.look(self._states, games, seats)
+
+    def play(self, games: Indices, actions: NDArray[Any]) -> Moves:
+        """A game that ends is left as it is."""
+        moves = action_numbers(actions, self._num_actions)
+        result = self._play(games, moves, may_forfeit=False)
+        while not isinstance(result, Moves):
+            self._referee.object_to(actions.item(result), self._present_states(), games[result])
+            result = self._play(games, moves, may_forfeit=True)
+        return result
+
+    def _play(self, games: Indices, moves: NDArray[np.int64], may_forfeit: bool) -> Moves | int:
+        return self.game.play(self._states, games, moves, may_forfeit)
+
+    def _take_up_states(self, games: Indices) -> None:
+        """Go on from these games of `_states`, which have just been written."""
+        self._has_started = True
+
+    def _present_states(self) -> States:
+        return self._states
+
+    def _advance(self, moves: NDArray[np.int64], moving: NDArray[np.bool_], may_forfeit: bool) -> Step | int:
+        """The step; or, with nothing changed, the index of an illegal move."""
+        count, constants = self.num_envs, (self._rules, self._width, self._words)
+        fixed, given = (constants, None) if count >= LARGE_BATCH else (None, constants)
+        loop, words = step_loop(*self.game.modules, fixed), self._states.view(np.uint64).reshape(count, -1)
+        outputs, finals = self._blank_outputs(), np.empty((count, self._words), np.uint64)
+        finished = loop(given, self._states, words, moves, moving, may_forfeit, (*outputs, finals))
+        if finished < 0:
+            return ~finished
+        return Step(*outputs, functools.partial(_observe_every_seat, self.game, finals[:finished]))
+
+    def _blank_outputs(self) -> tuple[Any, Any, Any, Any, Any, Any]:
+        """The arrays of a `Step`, in its order."""
+        count = self.num_envs
+        return (
+            np.empty((count, self._width), np.float32),
+            np.empty((count, self._num_actions), np.int8),
+            np.empty(count, np.int64),
+            np.zeros((count, self.game.players), np.float32),
+            np.empty(count, np.bool_),
+            np.empty(count, np.bool_),
+        )
+
+    def _checked_active(self, active: ArrayLike | None) -> NDArray[np.bool_]:
+        if active is None:
+            return self._all_active
+        moving = np.array(active)
+        if moving.dtype != np.bool_ or moving.shape != (self.num_envs,):
+            raise HandzooError(f"active must be {self.num_envs} booleans, one for each game.")
+        return moving
+
+    def require_start(self) -> None:
+        if not self._has_started:
+            raise HandzooError("Call reset() first.")
+
+
+def _words_in_use(state_dtype: np.dtype[np.void], players: int) -> int:
+    """The 8-byte words of a state that matter: a last field named `seats` has room for absent players."""
+    names, fields = state_dtype.names or (), state_dtype.fields
+    if fields is None or names[-1] != "seats":
+        return state_dtype.itemsize // 8
+    seats, offset = fields["seats"][:2]
+    return -(-(offset + players * seats.base.itemsize) // 8)
+
+
+def _observe_every_seat(game: Game, words: NDArray[np.uint64]) -> NDArray[np.float32]:
+    """The observations of the states whose leading words these are."""
+    count, states = len(words), np.empty(len(words), game.state_dtype)
+    states.view(np.uint64).reshape(count, game.state_dtype.itemsize // 8)[:, : words.shape[1]] = words
+    games, seats = np.arange(count).repeat(game.players), np.tile(np.arange(game.players), count)
+    return game.look(states, games, seats)[0].reshape(count, game.players, game.observation_size)

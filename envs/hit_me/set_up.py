@@ -1,0 +1,73 @@
+"""Stacked decks, and the cards shown in the last round."""
+
+import collections
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.flags import whole_number
+from handzoo.envs.base.game import States
+from handzoo.envs.base.set_up import SetUp
+from handzoo.envs.hit_me import rules as logic
+from handzoo.envs.hit_me.game import HitMe
+
+
+class StackedDecks(SetUp):
+    options = ("deck",)
+
+    def __init__(self, game: HitMe, rules: Any, states: States, options: Mapping[str, Any]) -> None:
+        self._stacks = _checked_stacks(game, options["deck"]) if "deck" in options else []
+        super().__init__(game, rules, states, options)
+        self.game, self._rounds_left = game, game.rounds
+        self._shown = np.zeros((game.players, 2 + game.max_hits), np.int8)
+        self._redeal(states)
+
+    def before_move(self, states: States, action: int) -> None:
+        if self._stack and action == logic.HIT:
+            states["next_card"] = self._stack.pop(0)
+
+    def after_move(self, states: States) -> bool:
+        if states["rounds_left"].item() == self._rounds_left:
+            return False
+        self._rounds_left -= 1
+        self._shown = states["seats"]["shown"][0, : self.game.players, : 2 + self.game.max_hits].copy()
+        if self._rounds_left:
+            self._redeal(states)
+        return True
+
+    def info(self) -> dict[str, Any]:
+        return {"last_round": self._shown.copy()}
+
+    def _redeal(self, states: States) -> None:
+        """Deal a fresh round again from its stacked cards, if it has any."""
+        self._stack = self._stacks.pop(0) if self._stacks else []
+        if self._stack:
+            logic.gather_cards(self.game.rules, states[0])
+            for number in range(2 * self.game.players):
+                states["next_card"] = self._stack.pop(0) if self._stack else 0
+                logic.deal_card(self.game.rules, states[0], number)
+
+
+def _is_list(value: object) -> bool:
+    return (isinstance(value, Sequence) and not isinstance(value, str | bytes)) or (
+        isinstance(value, np.ndarray) and value.ndim > 0
+    )
+
+
+def _checked_stacks(game: HitMe, deck: Any) -> list[list[int]]:
+    if not _is_list(deck):
+        raise HandzooError(f"deck must be a list of cards, or one such list for each round, not {deck!r}.")
+    rounds = deck if all(map(_is_list, deck)) else [deck]
+    if len(rounds) > game.rounds:
+        raise HandzooError(f"deck stacks {len(rounds)} rounds, but the episode has {game.rounds}.")
+    limit, copies = game.max_rank, game.rules.copies
+    stacks = [[whole_number("A card in deck", card, -limit, limit) for card in cards] for cards in rounds]
+    for stack in stacks:
+        for card, count in collections.Counter(stack).items():
+            if card == 0:
+                raise HandzooError(f"deck holds a 0, but cards are ±1 to ±{limit}.")
+            if count > copies:
+                raise HandzooError(f"deck holds {count} of {card:+}, but the game has only {copies}.")
+    return stacks

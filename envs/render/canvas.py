@@ -1,0 +1,79 @@
+"""The shapes, colours and seat panels that games are drawn with."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+
+Point = tuple[float, float]
+Box = tuple[float, float, float, float]  # Left, top, width, height.
+
+TABLE, PANEL, ACTIVE_PANEL = "#17493b", "#1f5c4a", "#276d58"
+CHALK, FAINT, GOLD = "#f6f3ea", "#a3c7b9", "#ffd166"
+
+GAP = 12
+# Drawing large and shrinking smooths every edge.
+_ZOOM = 2
+
+
+class Canvas:
+    """A picture to draw on. Coordinates count from `origin`, so a part can be drawn wherever it is put."""
+
+    def __init__(self, width: float, height: float) -> None:
+        pygame.font.init()
+        self._size = math.ceil(width), math.ceil(height)
+        self._surface = pygame.Surface([_ZOOM * side for side in self._size], depth=32)
+        self._surface.fill(TABLE)
+        self.origin: Point = (0, 0)
+
+    def box(self, colour: str, box: Box, radius: float = 0, line: float = 0) -> None:
+        """A rounded rectangle: filled, or else outlined with the width `line`."""
+        left, top, width, height = box
+        area = (*self._pixel((left, top)), _ZOOM * width, _ZOOM * height)
+        pygame.draw.rect(self._surface, colour, area, round(_ZOOM * line), round(_ZOOM * radius))
+
+    def disc(self, colour: str, centre: Point, radius: float) -> None:
+        pygame.draw.circle(self._surface, colour, self._pixel(centre), _ZOOM * radius)
+
+    def polygon(self, colour: str, corners: Iterable[Point]) -> None:
+        pygame.draw.polygon(self._surface, colour, [self._pixel(corner) for corner in corners])
+
+    def stroke(self, colour: str, start: Point, end: Point, width: float) -> None:
+        """A thick line with round ends."""
+        (x0, y0), (x1, y1) = start, end
+        angle = math.atan2(y1 - y0, x1 - x0)
+        dx, dy = width / 2 * math.sin(angle), -width / 2 * math.cos(angle)
+        self.polygon(colour, [(x0 + dx, y0 + dy), (x1 + dx, y1 + dy), (x1 - dx, y1 - dy), (x0 - dx, y0 - dy)])
+        self.disc(colour, start, width / 2)
+        self.disc(colour, end, width / 2)
+
+    def text(self, colour: str, words: str, at: Point, size: int, anchor: str = "center") -> None:
+        """`anchor` is the point of the text that lies at `at`, as `pygame.Rect` names it."""
+        image = pygame.font.Font(None, _ZOOM * size).render(words, True, colour)
+        self._surface.blit(image, image.get_rect(**{anchor: self._pixel(at)}))
+
+    def frame(self) -> NDArray[np.uint8]:
+        image = pygame.transform.smoothscale(self._surface, self._size)
+        return np.ascontiguousarray(pygame.surfarray.array3d(image).swapaxes(0, 1))
+
+    def _pixel(self, point: Point) -> Point:
+        return _ZOOM * (self.origin[0] + point[0]), _ZOOM * (self.origin[1] + point[1])
+
+
+class SeatPanels(Canvas):
+    """A canvas with one panel for each seat, in rows, under a heading of height `top`."""
+
+    def __init__(self, seats: int, columns: int, panel: Point, top: float = 0) -> None:
+        self._columns, self._panel, self._top = columns, panel, top
+        rows = math.ceil(seats / columns)
+        super().__init__(GAP + columns * (panel[0] + GAP), top + GAP + rows * (panel[1] + GAP))
+
+    def open_panel(self, seat: int, is_to_move: bool) -> None:
+        """Draw a seat's empty panel, and move the origin to its corner."""
+        (row, column), (width, height) = divmod(seat, self._columns), self._panel
+        self.origin = GAP + column * (width + GAP), self._top + GAP + row * (height + GAP)
+        self.box(ACTIVE_PANEL if is_to_move else PANEL, (0, 0, width, height), 14)
+        if is_to_move:
+            self.box(GOLD, (0, 0, width, height), 14, line=2.5)

@@ -1,0 +1,66 @@
+"""The render modes, which are the same in every adapter. pygame is imported only for a picture."""
+
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.catalog import CATALOG, part
+from handzoo.envs.base.flags import one_of
+from handzoo.envs.base.game import Game
+
+RENDER_MODES = ("ansi", "human", "rgb_array")
+FPS = 2
+
+Frame = NDArray[np.uint8]  # (height, width, 3)
+
+
+def render_metadata(modes: tuple[str, ...] = RENDER_MODES) -> dict[str, Any]:
+    return {"render_modes": list(modes), "render_fps": FPS}
+
+
+def checked_mode(mode: object, modes: tuple[str, ...] = RENDER_MODES) -> str | None:
+    checked: str | None = one_of("render_mode", mode, (None, *modes))
+    if checked not in (None, "ansi"):
+        require("pygame", "render")
+    return checked
+
+
+def render(mode: str | None, game: Game, state: np.void, viewer: int) -> Any:
+    """The table as `viewer` sees it: as text, as a picture, or in a window."""
+    if mode is None:
+        return warnings.warn("render() does nothing without a render_mode.", stacklevel=3)
+    if mode == "ansi":
+        return game.describe(state, viewer)
+    frame = picture(game, state, viewer)
+    return show(frame, str(game)) if mode == "human" else frame
+
+
+def picture(game: Game, state: np.void, viewer: int | None = None) -> Frame:
+    """One state, showing only what `viewer` may see; None is an onlooker. A game has one size of picture."""
+    require("pygame", "render")
+    if (drawing := CATALOG[game.id].drawing) is None:
+        raise HandzooError(f"{game.id} has no drawing, so its only render_mode is 'ansi'.")
+    return part(drawing)(game, state, viewer)  # type: ignore[no-any-return]
+
+
+def show(frame: Frame, title: str) -> None:
+    """Put a frame in this process's window, and leave it there long enough to be seen."""
+    pygame = require("pygame", "render")
+    image = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
+    window = pygame.display.get_surface()
+    if window is None or window.get_size() != image.get_size():
+        window = pygame.display.set_mode(image.get_size())
+    pygame.display.set_caption(title)
+    pygame.event.pump()
+    window.blit(image, (0, 0))
+    pygame.display.flip()
+    pygame.time.wait(1000 // FPS)
+
+
+def close(mode: str | None) -> None:
+    if mode == "human" and (pygame := sys.modules.get("pygame")):
+        pygame.display.quit()

@@ -1,0 +1,60 @@
+"""The scores of `random` and `lookahead`, which stand beside every agent's.
+
+The slowest ship with the package. `python -m handzoo.evaluation.baselines` rebuilds them.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from handzoo import agents
+from handzoo.core.cache import Cached, cached
+from handzoo.envs.base.catalog import CATALOG, make_game, part
+from handzoo.envs.base.game import Game
+from handzoo.evaluation.protocol import Request, Scorer
+from handzoo.evaluation.sampled import SAMPLED
+from handzoo.evaluation.scorecard import Scores
+
+BASELINES = ("random", "lookahead")
+MOST_EFFORT = 0.25
+SHIPPED = Path(__file__).with_suffix(".json")
+
+
+def scorer_for(request: Request) -> Scorer:
+    game, listed = request.game, map(part, CATALOG[request.game.id].scorers)
+    return next(
+        (each for each in listed if each.covers(game) and each.accepts(request.policy, game)), SAMPLED
+    )
+
+
+def baseline(name: str, request: Request) -> Scores:
+    """The scores of a named agent, in the game and against the reference of `request`."""
+    game, effort, entry = request.game, min(request.effort, MOST_EFFORT), CATALOG[request.game.id]
+    key = (game, name, request.reference.id, effort)
+    for card in json.loads(SHIPPED.read_bytes()):
+        if key == (_game_of(card), card["agent"], card["scores"]["reference_id"], MOST_EFFORT):
+            return Scores.from_dict(card["scores"])
+    parts = (entry.game, *entry.agents.values(), *entry.solvers, *entry.scorers)
+    sources = [__name__, *(each.partition(":")[0] for each in parts)]
+    return Scores.from_dict(
+        cached("baseline", key, sources, lambda: Cached({}, _score(name, game, effort))).facts
+    )
+
+
+def rebuilt() -> list[dict[str, Any]]:
+    """Each shipped baseline, scored afresh."""
+    cards = json.loads(SHIPPED.read_bytes())
+    return [card | {"scores": _score(card["agent"], _game_of(card), MOST_EFFORT)} for card in cards]
+
+
+def _game_of(card: dict[str, Any]) -> Game:
+    return make_game(card["game"], **card["flags"])
+
+
+def _score(name: str, game: Game, effort: float) -> dict[str, Any]:
+    request = Request(agents.load(name, game), game, effort=effort)
+    return scorer_for(request).score(request).to_dict() | {"blunders": [], "notes": []}
+
+
+if __name__ == "__main__":
+    SHIPPED.write_text(json.dumps(rebuilt(), indent=1) + "\n")

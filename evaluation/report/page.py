@@ -1,0 +1,173 @@
+"""The report as one HTML page. It is built as a tree, so a name from a config can only ever be text."""
+
+import base64
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from xml.etree.ElementTree import Element, tostring
+
+from handzoo.envs.base.game import Game
+from handzoo.evaluation.report.charts import LINEAR_BELOW, OPTIMA, Curves, chart, colour
+from handzoo.evaluation.report.groups import Group
+from handzoo.evaluation.report.table import Row, baselines, distance_metric, printable, task_name
+
+BLUNDERS_SHOWN = 5
+
+CSS = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c1e21; background: #fff; max-width: 1000px;
+       margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+section { border-top: 1px solid #ccc; margin-top: 2.5rem }
+h2 { margin-bottom: 0 } h3 { font-size: 1rem; margin: 1.2rem 0 0.3rem } a { color: #0060a0 }
+small, .aside { color: #5c626b } small { font-size: 0.8rem; font-weight: normal; display: block }
+.scroll { overflow-x: auto }
+table { border-collapse: collapse; width: 100%; margin: 0.6rem 0; font-variant-numeric: tabular-nums }
+th, td { text-align: left; vertical-align: top; padding: 0.3rem 0.6rem; border-bottom: 1px solid #e4e6ea }
+th { background: #f4f5f7 } .figure { white-space: nowrap }
+.agent { display: flex; align-items: baseline }
+.key { flex: none; width: 1.1em; height: 0.3em; margin: 0 0.45em 0.2em 0; border-radius: 2px }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr)); gap: 1rem }
+figure { margin: 0.6rem 0 0 } figcaption { font-weight: 600 } img { width: 100% }
+"""
+METHOD = (
+    "Each figure is the interquartile mean over seeds, with a 95% bootstrap interval in brackets or as a "
+    "band. One seed gives no interval, and a few give one that tends to be too narrow. Exact, sampled and "
+    "bound say how each run's own figure is known."
+)
+METHODS = {
+    "sampled": "from a sample, so it can differ from the final score",
+    "lower_bound": "a lower bound",
+    "logged": "as the learner logged it",
+}
+
+Content = str | Element
+
+
+def page(
+    games: Mapping[Game, Sequence[Group]],
+    rows: Mapping[Game, Sequence[Row]],
+    headlines: Mapping[Game, str],
+    left_out: Sequence[str],
+) -> str:
+    head = _tag(
+        "head",
+        Element("meta", charset="utf-8"),
+        Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        _tag("title", "handzoo report"),
+        style := Element("style"),
+    )
+    style.text = CSS
+    body = _tag("body", _tag("h1", "handzoo report"), _tag("p", METHOD, kind="aside"))
+    body.append(_summary(games, rows, headlines))
+    if left_out:
+        body.extend([_tag("h3", "Left out"), _tag("ul", *(_tag("li", why) for why in left_out))])
+    for number, (game, groups) in enumerate(games.items()):
+        flags = ", ".join(f"{name}={value}" for name, value in game.flags.items())
+        heading = _tag("h2", task_name(groups), _tag("small", f"{game.id}: {flags}"))
+        parts = [
+            heading,
+            _scores(game, groups, rows[game]),
+            _tag("div", *_charts(game, groups), kind="charts"),
+        ]
+        body.append(_tag("section", *parts, *_blunders(groups), id=f"game-{number}"))
+    return "<!doctype html>\n" + tostring(_tag("html", head, body, lang="en"), "unicode", method="html")
+
+
+def _tag(name: str, *contents: Content, kind: str = "", **attributes: str) -> Element:
+    element = Element(name, attributes | ({"class": kind} if kind else {}))
+    for content in contents:
+        if isinstance(content, Element):
+            element.append(content)
+        elif len(element):
+            element[-1].tail = printable(content)
+        else:
+            element.text = printable(content)
+    return element
+
+
+def _table(header: Iterable[str], lines: Iterable[Iterable[Content]]) -> Element:
+    head = _tag("tr", *(_tag("th", title) for title in header))
+    body = (_tag("tr", *(_tag("td", cell) for cell in line)) for line in lines)
+    return _tag("div", _tag("table", head, *body), kind="scroll")
+
+
+def _figures(rows: Iterable[Row], agent: str, metric: str) -> Element:
+    """A cell: one figure, or a pair of bounds."""
+    chosen = [row for row in rows if (row.agent, row.metric) == (agent, metric)]
+    cell = _tag("div", kind="figure")
+    for row in chosen:
+        value, bracket, interval = row.describe().partition(" [")
+        cell.append(_tag("div", value, _tag("small", f"{bracket}{interval} {row.kind}".strip())))
+    return cell
+
+
+def _summary(
+    games: Mapping[Game, Sequence[Group]], rows: Mapping[Game, Sequence[Row]], headlines: Mapping[Game, str]
+) -> Element:
+    every = [row for game in games for row in rows[game]]
+    agents = list(dict.fromkeys(row.agent for row in sorted(every, key=lambda row: row.seeds is None)))
+    lines: list[list[Content]] = [
+        [
+            _tag("a", task_name(groups), href=f"#game-{number}"),
+            headlines[game],
+            *(_figures(rows[game], agent, headlines[game]) for agent in agents),
+        ]
+        for number, (game, groups) in enumerate(games.items())
+    ]
+    return _table(["task", "metric", *agents], lines)
+
+
+def _keyed(group: Group) -> Element:
+    key = _tag("span", kind="key", style=f"background: {colour(group.number)}")
+    return _tag("div", key, _tag("span", group.label), kind="agent")
+
+
+def _without_repeats(game: Game, metrics: Iterable[str]) -> list[str]:
+    """Regret, exploitability and NashConv are multiples of each other, so one of them is enough."""
+    names, own = list(dict.fromkeys(metrics)), distance_metric(game)
+    repeats = {"regret", "exploitability", "nash_conv"} - {own} if own in names else set()
+    return [name for name in names if name not in repeats]
+
+
+def _scores(game: Game, groups: Sequence[Group], rows: Sequence[Row]) -> Element:
+    metrics = _without_repeats(game, (row.metric for row in rows))
+    lines: list[list[Content]] = []
+    about: list[Content]
+    for group in groups:
+        budget = group.runs[0].run.budget
+        about = [_keyed(group), str(len(group.runs)), f"{budget:,}" if budget else ""]
+        lines.append([*about, *(_figures(rows, group.label, metric) for metric in metrics)])
+    for name in baselines(groups):
+        about = [_tag("span", name, kind="aside"), "", ""]
+        lines.append([*about, *(_figures(rows, name, metric) for metric in metrics)])
+    references = ", ".join(dict.fromkeys(row.reference for row in rows))
+    return _tag(
+        "div",
+        _table(["agent", "seeds", "budget", *metrics], lines),
+        _tag("small", f"Reference: {references}"),
+    )
+
+
+def _charts(game: Game, groups: Sequence[Group]) -> Iterator[Element]:
+    curves: dict[tuple[str, str], dict[int, Curves]] = {}
+    for group in groups:
+        for key, seeds in group.curves().items():
+            curves.setdefault(key, {})[group.number] = seeds
+    for (metric, method), by_group in curves.items():
+        if metric not in _without_repeats(game, (name for name, how in curves if how == method)):
+            continue
+        svg = base64.b64encode(chart(game, metric, by_group, baselines(groups))).decode()
+        notes = [METHODS.get(method, method)]
+        notes += ["higher is better" if OPTIMA[metric] else "lower is better"] if metric in OPTIMA else []
+        notes += [f"logarithmic above {LINEAR_BELOW[metric]}"] if metric in LINEAR_BELOW else []
+        image = _tag(
+            "img", src=f"data:image/svg+xml;base64,{svg}", alt=f"Learning curves of {printable(metric)}"
+        )
+        yield _tag("figure", _tag("figcaption", metric, _tag("small", "; ".join(notes))), image)
+
+
+def _blunders(groups: Sequence[Group]) -> list[Element]:
+    lines: list[list[Content]] = [
+        [_keyed(group), _tag("span", f"{count} of {len(group.runs)}", kind="figure"), words]
+        for group in groups
+        for words, count in group.blunders()[:BLUNDERS_SHOWN]
+    ]
+    listed = _table(["agent", "runs", "decision"], lines) if lines else _tag("p", "No scorecard lists any.")
+    return [_tag("h3", "Commonest blunders", _tag("small", "each in the words of one of its runs")), listed]

@@ -1,0 +1,1 @@
+"""Hints during a terminal game, and the review after it."""

@@ -1,0 +1,59 @@
+"""Files that are whole or absent, and arrays stored with a checksum."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+Tensors = dict[str, NDArray[Any]]
+
+DAMAGE = (OSError, ValueError, LookupError, TypeError, safetensors.SafetensorError)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Whenever this stops, `path` holds either all of its old contents or all of `data`."""
+    partial = partial_path(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def partial_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
+
+
+def write_tensors(path: Path, tensors: Mapping[str, NDArray[Any]], notes: Mapping[str, Any]) -> None:
+    """Store arrays with some JSON, and a digest of both."""
+    arrays = {name: np.asarray(array, order="C") for name, array in tensors.items()}
+    # A single entry, since safetensors writes several in no fixed order.
+    header = json.dumps({"notes": notes, "sha256": _digest(arrays, notes)})
+    write_atomically(path, safetensors.numpy.save(arrays, {"handzoo": header}))
+
+
+def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
+    """Raises one of `DAMAGE` for anything but what `write_tensors` wrote."""
+    with safetensors.safe_open(path, "numpy") as file:
+        tensors = {name: np.require(file.get_tensor(name), requirements="W") for name in file.offset_keys()}
+        header = json.loads(file.metadata()["handzoo"])
+    if header["sha256"] != _digest(tensors, header["notes"]):
+        raise ValueError("its contents do not match its checksum")
+    return tensors, header["notes"]
+
+
+def _digest(tensors: Tensors, notes: Mapping[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(notes).encode())
+    for name, array in sorted(tensors.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
+        digest.update(array.reshape(-1).data)
+    return digest.hexdigest()

@@ -1,0 +1,74 @@
+"""Compilation with numba, into our own cache.
+
+Numba's cache misses an edit to a rule that another file inlines, trusts a damaged file, and keeps an index
+that two processes can mix up. Here each compilation has one file, named after all that it depends on.
+"""
+
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import caching, serialize
+from numba.core.compiler import CompileResult
+
+from handzoo.core import cache
+from handzoo.core.errors import HandzooError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+if numba.config.DISABLE_JIT:
+    raise HandzooError("Unset NUMBA_DISABLE_JIT: the rules use SIMD vectors, which run only when compiled.")
+
+_TOOLS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
+_SETTINGS = [os.environ.get(f"NUMBA_{name}") for name in ("BOUNDSCHECK", "DEBUGINFO", "OPT")]
+
+
+class _Cache(caching.NullCache):  # type: ignore[misc]
+    def __init__(self, name: str, modules: list[str]) -> None:
+        self._name, self._modules = name, modules
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        found = cache.load(self._file(signature, context))
+        return found and CompileResult._rebuild(context, *pickle.loads(found.tensors["code"].data))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:
+            code = np.frombuffer(serialize.dumps(result._reduce()), np.uint8)
+            cache.store(self._file(signature, result.target_context), cache.Cached({"code": code}, {}))
+
+    def _file(self, signature: Any, context: Any) -> Any:
+        processor, source = context.codegen().magic_tuple(), cache.source_hash(*self._modules)
+        key = (self._modules, self._name, str(signature), processor, source, _TOOLS, _SETTINGS)
+        return cache.file_name("compiled", self._modules[0], key)
+
+
+def compiler(**options: Any) -> Callable[[Function], Function]:
+    """A decorator like `numba.njit(**options)`. A closure may hold modules and constants."""
+
+    def decorate(function: Any) -> Any:
+        held = [cell.cell_contents for cell in function.__closure__ or ()]
+        modules = [each.__name__ for each in held if isinstance(each, ModuleType)]
+        if held:  # Compiled code is linked by name, so each variant needs its own.
+            constants = [each for each in held if not isinstance(each, ModuleType)]
+            function.__qualname__ += cache.file_name("", "", (modules, constants)).stem.replace("-", "_")
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher._cache = _Cache(function.__qualname__, [function.__module__, *modules])
+        return dispatcher
+
+    return cast(Callable[[Function], Function], decorate)
+
+
+compiled = compiler()
+# The rest allocate nothing, so they count no references, which would cost more than their work.
+kernel = compiler(_nrt=False)
+inlined = compiler(_nrt=False, forceinline=True)
+# For functions that only compiled code calls: a way in from Python would take longer to compile than they do.
+internal = compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+internal_inlined = compiler(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)

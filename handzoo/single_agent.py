@@ -1,0 +1,76 @@
+"""The single-agent envs, with opponents given as `handzoo.agents.load` takes them or as policies."""
+
+from typing import TYPE_CHECKING, Any
+
+from gymnasium.vector import AutoresetMode
+
+from handzoo.agents.loading import Agent, resolve
+from handzoo.envs.adapters.gym import SingleAgentEnv
+from handzoo.envs.adapters.gym_vector import SingleAgentVectorEnv
+from handzoo.envs.adapters.makers import Makers
+from handzoo.envs.base.catalog import make_game
+from handzoo.envs.base.game import Game
+from handzoo.envs.engine.single_agent import Seat, SingleAgentBatch
+
+if TYPE_CHECKING:
+    from handzoo.envs.sb3 import OneSeatVecEnv
+
+__all__ = ["vec_env"]
+
+
+def vec_env(
+    game: str | Game,
+    num_envs: int,
+    *,
+    opponent: Agent = "random",
+    seat: Seat = "random",
+    seed: int | None = None,
+    illegal: str = "raise",
+    random_start: bool = False,
+    render_mode: str | None = None,
+    **flags: Any,
+) -> "OneSeatVecEnv":
+    """A Stable-Baselines3 `VecEnv` of `num_envs` games, with the learner in one seat of each."""
+    from handzoo.envs.sb3 import OneSeatVecEnv
+
+    resolved = make_game(game, **flags)
+    options: dict[str, Any] = {"illegal": illegal, "random_start": random_start, "render_mode": render_mode}
+    return OneSeatVecEnv(resolved, num_envs, resolve(opponent, resolved), seat=seat, seed=seed, **options)
+
+
+def gymnasium_env(
+    *,
+    game_id: str,
+    game: Game | None = None,
+    opponent: Agent = "random",
+    seat: Seat = "random",
+    illegal: str = "forfeit",
+    random_start: bool = False,
+    render_mode: str | None = None,
+    **flags: Any,
+) -> SingleAgentEnv:
+    """What `gymnasium.make` calls."""
+    game, options = Makers(game_id).game(game, flags), {"illegal": illegal, "random_start": random_start}
+    return SingleAgentEnv(game, resolve(opponent, game), seat=seat, render_mode=render_mode, **options)
+
+
+# Gymnasium reads this before it makes an env, to offer modes such as rgb_array_list.
+gymnasium_env.metadata = SingleAgentEnv.metadata  # type: ignore[attr-defined]
+
+
+def gymnasium_vector_env(
+    num_envs: int,
+    *,
+    game_id: str,
+    opponent: Agent = "random",
+    seat: Seat = "random",
+    illegal: str = "forfeit",
+    render_mode: str | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+    seed: int | None = None,
+    **options: Any,
+) -> SingleAgentVectorEnv:
+    """What `gymnasium.make_vec` calls."""
+    batch = Makers(game_id).batch_env(num_envs, illegal=illegal, **options)
+    episodes = SingleAgentBatch(batch, resolve(opponent, batch.game), seat, seed)
+    return SingleAgentVectorEnv(episodes, autoreset_mode=autoreset_mode, render_mode=render_mode)

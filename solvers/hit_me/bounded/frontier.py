@@ -1,0 +1,107 @@
+"""Positions at which a responder faces a fixed policy, and one step of look-ahead from them.
+
+A counterfactual value is a payoff times its weight: the chance of the responder's hidden card, times the
+policy's reach summed over the cards that it may hide. Values add over chance and over the policy's actions.
+"""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.core.mlp import Network
+from handzoo.envs.base.policy import Mixture
+from handzoo.envs.hit_me.game import HitMe
+from handzoo.envs.hit_me.rules import HIT, HOLD
+from handzoo.solvers.hit_me.bounded.features import (
+    Features,
+    Floats,
+    blank_features,
+    write_child_features,
+    write_features,
+)
+from handzoo.solvers.hit_me.bounded.queries import action_chances
+from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, Nodes, children_of
+from handzoo.solvers.hit_me.bounded.value_net import predict
+
+Indices = NDArray[np.int64]
+
+NODES_AT_A_TIME = 192
+NEGLIGIBLE_REACH = 1e-15  # Far below float32's rounding of any result, and subnormal numbers are slow.
+
+
+@dataclasses.dataclass(frozen=True)
+class Frontier:
+    game: HitMe
+    mixture: Mixture
+    nodes: Nodes
+    responders: NDArray[np.int8]
+    reach: Floats  # (nodes, the mixture's policies, kinds), with the mixture's weights
+
+    @classmethod
+    def at_start(cls, game: HitMe, mixture: Mixture, nodes: Nodes, responders: NDArray[np.integer]) -> Self:
+        reach = np.empty((len(nodes), len(mixture.weights), 2 * game.max_rank), np.float32)
+        reach[:] = np.array(mixture.weights)[:, None]
+        return cls(game, mixture, nodes, responders.astype(np.int8), reach)
+
+    @property
+    def responder_moves(self) -> NDArray[np.bool_]:
+        return np.asarray(self.nodes["to_move"] == self.responders)
+
+    def features(self) -> Features:
+        features = blank_features(self.game.rules, len(self.nodes))
+        write_features(self.game.rules, self.nodes, self.responders, self.reach.sum(axis=1), features)
+        return features
+
+    def back_up(self, values: Floats, guide: Floats) -> Floats:
+        """Each node's value from its actions' (nodes, 2, kinds). The responder picks what `guide` prefers."""
+        chosen = np.where(guide[:, HIT] > guide[:, HOLD], values[:, HIT], values[:, HOLD])
+        return np.where(self.responder_moves[:, None], chosen, values.sum(axis=1))
+
+
+@dataclasses.dataclass(frozen=True)
+class Branches:
+    """Every child of a frontier, valued by the model. Values and weights include the card's chance."""
+
+    frontier: Frontier
+    reach_after: Floats  # (nodes, hold or hit, the mixture's policies, kinds)
+    values: Floats  # (nodes, children, kinds)
+    weights: Floats  # (nodes, children)
+    is_over: NDArray[np.bool_]  # (nodes, children)
+
+    def action_values(self) -> Floats:
+        return np.stack([self.values[:, HOLD_CHILD], self.values[:, HOLD_CHILD + 1 :].sum(axis=1)], axis=1)
+
+    def chances(self, parents: Indices, children: Indices) -> Floats:
+        left = self.frontier.nodes["left"][parents]
+        drawn = left[np.arange(len(parents)), children - 1] / left.sum(axis=1)
+        return np.where(children == HOLD_CHILD, 1, drawn).astype(np.float32)
+
+    def follow(self, parents: Indices, children: Indices) -> Frontier:
+        return dataclasses.replace(
+            self.frontier,
+            nodes=children_of(self.frontier.game.rules, self.frontier.nodes[parents], children),
+            responders=self.frontier.responders[parents],
+            reach=self.reach_after[parents, np.where(children == HOLD_CHILD, HOLD, HIT)],
+        )
+
+
+def expand(frontier: Frontier, model: Network) -> Branches:
+    game, count, asked = frontier.game, len(frontier.nodes), ~frontier.responder_moves
+    after = np.repeat(frontier.reach[:, None], 2, axis=1)
+    after[asked] *= action_chances(game, frontier.mixture, frontier.nodes[asked])
+    after[after < NEGLIGIBLE_REACH] = 0
+    kinds = 2 * game.max_rank
+    values = np.empty((count, 1 + kinds, kinds), np.float32)
+    weights, is_over = np.empty((count, 1 + kinds), np.float32), np.empty((count, 1 + kinds), np.bool_)
+    for start in range(0, count, NODES_AT_A_TIME):
+        part = slice(start, start + NODES_AT_A_TIME)
+        features = blank_features(game.rules, weights[part].size)
+        write_child_features(
+            game.rules, frontier.nodes[part], frontier.responders[part], after[part].sum(axis=2), features
+        )
+        values[part] = (predict(model, features) * features.weight).reshape(-1, 1 + kinds, kinds)
+        weights[part] = features.weight.sum(axis=1).reshape(-1, 1 + kinds)
+        is_over[part] = features.is_over.reshape(-1, 1 + kinds)
+    return Branches(frontier, after, values, weights, is_over)

@@ -1,0 +1,1 @@
+"""Games of Hit Me that are small enough to traverse."""

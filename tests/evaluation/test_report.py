@@ -1,0 +1,174 @@
+"""The report, from runs whose figures the tests choose."""
+
+import base64
+import csv
+import json
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from handzoo.agents import run_format
+from handzoo.cli.app import main
+from handzoo.core.stats import estimate, estimate_curve, interquartile_mean
+from handzoo.envs.base.catalog import make_game
+from handzoo.evaluation import Figure, Scorecard, Scores
+from handzoo.evaluation.report.writing import write_report
+from handzoo.train.runs.run import Run
+
+GAME = make_game("hit_me", max_hits=1)
+
+
+def scores(exploitability: Figure | float, blunders=(), reference_id="solved") -> Scores:
+    figure = exploitability if isinstance(exploitability, Figure) else Figure.exact(exploitability)
+    figures = {"exploitability": figure, "vs_reference": Figure.sampled(-0.25, 0.01)}
+    return Scores(reference="exact", reference_id=reference_id, figures=figures, blunders=tuple(blunders))
+
+
+def add_run(folder, seed: int, result: Scores | None, *, curve=(), **about):
+    with Run(folder, GAME, seed=seed, **{"name": "task", "learner": "mine"} | about) as run:
+        for decisions, value in curve:
+            run.log(decisions, exploitability=value)
+        if result:
+            beside = {"random": scores(0.135)}
+            run.finish(
+                scorecard=Scorecard(game=GAME, agent="", greedy=False, scores=result, baselines=beside)
+            )
+
+
+def table(folder) -> list[dict[str, str]]:
+    with (folder / "report.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+class Page(HTMLParser):
+    def __init__(self, folder) -> None:
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed((folder / "report.html").read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes) -> None:
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data) -> None:
+        self.texts.append(data)
+
+
+@pytest.mark.parametrize(
+    ("values", "mean"),
+    [([4], 4), ([1, 2, 6], 3), ([9, 2, 4, 0], 3), ([100, 1, 2, 6, -50], 3), ([0, 0, 1, 2, 3, 6, 9, 99], 3)],
+)
+def test_the_interquartile_mean_drops_a_quarter_at_each_end(values, mean):
+    assert interquartile_mean(np.array(values, float)) == mean
+
+
+def test_the_interval_covers_the_true_value_about_as_often_as_it_says():
+    _, low, high = estimate(np.random.default_rng(1).normal(3, 1, (400, 20)))
+    assert 0.9 < np.mean((low < 3) & (high > 3)) < 0.98
+
+
+def test_one_seed_gives_no_interval_and_the_order_of_seeds_does_not_matter():
+    assert np.isnan(estimate([1.0])[1:]).all()
+    assert estimate([1.0, 5, 2, 9, 4, 7]) == estimate([9.0, 7, 5, 4, 2, 1])
+
+
+def test_curves_are_compared_at_equal_decisions_and_never_extended():
+    decisions, (iqm, _, _) = estimate_curve([{0: 1.0, 10: 0.0, 20: 0.0}, {0: 0.0, 5: 0.5, 15: 0.5}])
+    assert (decisions.tolist(), iqm.tolist()) == ([0, 5, 10, 15], [0.5, 0.5, 0.25, 0.25])
+    assert len(estimate_curve([{0: 1.0, 1: 1.0}, {2: 1.0}])[0]) == 0
+
+
+def test_the_command_writes_a_self_contained_page_and_a_table(tmp_path, capsys):
+    for seed, value in enumerate([0.5, 0.01, 0.02, 0.06, 0.0]):
+        blunders = [f"a rare slip of seed {seed}", *[f"it holds on 9; costing {value}"] * (seed < 4)]
+        add_run(tmp_path / str(seed), seed, scores(value, blunders), curve=[(0, 0.1), (9 + seed, value)])
+    with pytest.raises(SystemExit, match="0"):
+        main(["report", str(tmp_path), str(tmp_path / "0"), "--json"])
+    mine, versus, random, _ = table(tmp_path)
+    assert (mine["agent"], mine["seeds"], mine["metric"], mine["kind"]) == (
+        "mine",
+        "5",
+        "exploitability",
+        "exact",
+    )
+    assert float(mine["low"]) < float(mine["iqm"]) == pytest.approx(0.03)
+    assert (versus["iqm"], versus["kind"]) == ("-0.25", "sampled")
+    assert (random["agent"], random["iqm"], random["seeds"], random["low"]) == ("random", "0.135", "", "")
+    assert json.loads(capsys.readouterr().out.splitlines()[0])["high"] == float(mine["high"])
+
+    page = Page(tmp_path)
+    assert "0.0300" in page.texts
+    assert page.texts[page.texts.index("4 of 5") + 1] == "it holds on 9; costing 0.5"
+    assert page.texts.index("4 of 5") < page.texts.index("1 of 5")
+    assert not page.tags & {"script", "link", "iframe"}
+    (image,) = (link for link in page.links if not link.startswith("#"))
+    svg = base64.b64decode(image.removeprefix("data:image/svg+xml;base64,")).decode()
+    assert {"optimum", "random"} <= set(re.findall(r">(\w+)</text>", svg))
+    assert "FillBetween" in svg
+
+
+def test_bounds_stay_bounds(tmp_path):
+    add_run(tmp_path / "a", 0, scores(Figure.bounded(0.01009, 0.02001)))
+    add_run(tmp_path / "b", 0, scores(Figure.bounded(0.01, 0.02)), learner="other")
+    add_run(tmp_path / "c", 1, scores(Figure.bounded(0.03, None)), learner="other")
+    rows = [row for row in write_report([tmp_path], tmp_path, {}).headlines if row.seeds]
+    assert [(row.agent, row.describe()) for row in rows] == [
+        ("mine", "at least 0.0100"),
+        ("mine", "at most 0.0201"),
+        ("other", "at least 0.0200 [0.0100, 0.0300]"),
+    ]
+
+
+def test_only_runs_that_differ_in_their_seed_alone_are_pooled(tmp_path):
+    for seed in range(2):
+        add_run(tmp_path / f"slow{seed}", seed, scores(0.1), config={"settings": {"rate": 1}})
+    add_run(tmp_path / "fast", 2, scores(0.3), config={"settings": {"rate": 2}})
+    add_run(tmp_path / "old", 0, scores(0.4, reference_id="old"), learner="theirs")
+    add_run(tmp_path / "new", 1, scores(0.5), learner="theirs")
+    rows = write_report([tmp_path], tmp_path, {}).headlines
+    assert {(row.agent, row.seeds, row.iqm) for row in rows if row.seeds} == {
+        ("mine (settings.rate=1)", 2, 0.1),
+        ("mine (settings.rate=2)", 1, 0.3),
+        ("theirs (reference=old)", 1, 0.4),
+        ("theirs (reference=solved)", 1, 0.5),
+    }
+
+
+def test_repeated_unfinished_and_damaged_runs_are_left_out_and_named(tmp_path):
+    for name, seed in (("first", 0), ("repeat", 0), ("damaged", 1), ("garbled", 2)):
+        add_run(tmp_path / name, seed, scores(0.1))
+    add_run(tmp_path / "unfinished", 3, None)
+    (tmp_path / "damaged" / run_format.SCORECARD).write_text("{}")
+    card = tmp_path / "garbled" / run_format.SCORECARD
+    card.write_text(card.read_text().replace("0.1,", '"a tenth",'))
+    report = write_report([tmp_path], tmp_path, {})
+    assert report.rows[0].seeds == 1
+    for name in ("repeat", "damaged", "garbled", "unfinished"):
+        (reason,) = (reason for reason in report.left_out if str(tmp_path / name) in reason)
+        assert reason in Page(tmp_path).texts
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["<script>alert(1)</script>", '=HYPERLINK("x","y")', " @SUM(A1)", "-1+1", "a,b\n\x1b[2J|$\\frac$ é"],
+)
+def test_names_stay_text(tmp_path, name):
+    add_run(tmp_path / "run", 0, scores(0.1, [name]), name=name, learner=name)
+    terminal = write_report([tmp_path], tmp_path, {}).describe()
+    shown, page, row = name.replace("\n", r"\n").replace("\x1b", r"\x1b"), Page(tmp_path), table(tmp_path)[0]
+    assert "script" not in page.tags
+    assert page.texts.count(shown) >= 4
+    assert row["task"] == row["agent"] == ("" if name[0] in "<a" else "'") + shown
+    assert "\x1b" not in terminal
+    assert len(terminal.splitlines()) == 4
+
+
+def test_nothing_to_report_is_one_message(tmp_path, capsys):
+    add_run(tmp_path / "unfinished", 0, None)
+    for folder, message in (("missing", "no runs in"), ("unfinished", "has not finished")):
+        with pytest.raises(SystemExit, match="2"):
+            main(["report", str(tmp_path / folder)])
+        assert message in capsys.readouterr().err
+    assert not list(tmp_path.rglob("report.*"))

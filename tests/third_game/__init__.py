@@ -1,0 +1,1 @@
+"""Nim, made outside the package by following docs/adding-a-game.md."""

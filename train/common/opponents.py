@@ -1,0 +1,47 @@
+"""Who plays the seats that the learner does not."""
+
+import functools
+
+from handzoo import agents
+from handzoo.agents.trained import Storable
+from handzoo.agents.uniform import uniform
+from handzoo.core.files import Tensors
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Masks, Mixture, Observations, Policy, Probabilities
+from handzoo.train.common.sections import joined, section
+from handzoo.train.settings import POOL, SELF, Shared
+
+
+class Opponents:
+    """`policy` stays one object throughout, so a game in progress keeps the opponent that it drew."""
+
+    def __init__(self, game: Game, settings: Shared) -> None:
+        self.is_self = settings.opponent == SELF
+        self._capacity = settings.pool_size if settings.opponent == POOL else 0
+        self._past: list[Storable] = []
+        self._latest: Policy = uniform
+        self.policy: Policy
+        if settings.opponent in (SELF, POOL):
+            slots = self._capacity + 1
+            players = tuple(functools.partial(self._play, slot) for slot in range(slots))
+            self.policy = Mixture(players, (1 / slots,) * slots)
+        else:
+            self.policy = agents.load(settings.opponent, game)
+
+    def update(self, latest: Storable, progress: float) -> None:
+        """Selves join the pool at even intervals through training."""
+        self._latest = latest
+        if len(self._past) < progress * self._capacity:
+            self._past.append(latest)
+
+    def snapshot(self) -> Tensors:
+        return joined(**{str(age): policy.tensors() for age, policy in enumerate(self._past)})
+
+    def restore(self, tensors: Tensors, kind: type[Storable]) -> None:
+        count = len({name.partition("/")[0] for name in tensors})
+        self._past = [kind.from_tensors(section(tensors, str(age))) for age in range(count)]
+
+    def _play(self, slot: int, observations: Observations, masks: Masks) -> Probabilities:
+        """The latest self fills every slot that no past self has taken yet."""
+        policy = self._past[slot] if slot < len(self._past) else self._latest
+        return policy(observations, masks)

@@ -1,0 +1,57 @@
+"""SOAP (Vyas et al., 2024): Adam in the eigenbasis of each weight matrix's gradient covariance.
+
+Observations here are strongly correlated, so plain Adam is slow to find their faint directions, such as
+which cards are gone. On networks this small the rotations cost little beside the backward pass.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+MOMENTUM, SQUARE_DECAY = 0.9, 0.99
+STEPS_BETWEEN_BASES = 20
+
+
+class Soap(torch.optim.Optimizer):
+    def __init__(self, params: Iterable[torch.Tensor], lr: float) -> None:
+        super().__init__(params, {"lr": lr})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                direction = _direction(parameter.grad, self.state[parameter])
+                parameter.sub_(direction, alpha=group["lr"])
+
+
+def _direction(gradient: torch.Tensor, state: dict[str, torch.Tensor]) -> torch.Tensor:
+    if not state:
+        state.update(
+            step=torch.tensor(0.0), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient)
+        )
+    step = int(state["step"].add_(1))
+    mean = state["mean"].lerp_(gradient, (1 - MOMENTUM) / (1 - MOMENTUM**step))
+    if gradient.ndim == 1:
+        return _normalised(mean, gradient, state["square"], step)
+    left = _basis(gradient, state, "left", step)
+    right = _basis(gradient.T, state, "right", step)
+    return (
+        left @ _normalised(left.T @ mean @ right, left.T @ gradient @ right, state["square"], step) @ right.T
+    )
+
+
+def _normalised(mean: torch.Tensor, gradient: torch.Tensor, square: torch.Tensor, step: int) -> torch.Tensor:
+    square.lerp_(gradient.square(), (1 - SQUARE_DECAY) / (1 - SQUARE_DECAY**step))
+    # Just after a change of basis, `square` can be far too small for the new directions.
+    return (mean / square.sqrt().add_(1e-8)).clamp_(-1, 1)
+
+
+def _basis(gradient: torch.Tensor, state: dict[str, torch.Tensor], side: str, step: int) -> torch.Tensor:
+    if step == 1:
+        state[f"{side}_covariance"] = gradient.new_zeros(len(gradient), len(gradient))
+    covariance = state[f"{side}_covariance"].addmm_(gradient, gradient.T, beta=SQUARE_DECAY)
+    if step % STEPS_BETWEEN_BASES == 1:
+        # Dead units leave many equal eigenvalues, on which single precision can fail to converge.
+        state[side] = torch.linalg.eigh(covariance.double()).eigenvectors.float().contiguous()
+    return state[side]

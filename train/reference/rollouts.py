@@ -1,0 +1,95 @@
+"""Many rounds in progress, each with both seats' reach, and their features on the training device."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+
+from handzoo.envs.base.policy import sample_actions
+from handzoo.envs.hit_me.rules import Rules
+from handzoo.solvers.hit_me.bounded.features import (
+    Features,
+    Floats,
+    blank_features,
+    write_child_features,
+    write_features,
+    write_policy_features,
+)
+from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, OVER, children_of, openings
+
+LEAST_EXPLORATION = 0.08
+
+
+class Rollouts:
+    """Features come for the movers first, and then for the seats that wait."""
+
+    def __init__(self, rules: Rules, rounds: int, device: torch.device, rng: np.random.Generator) -> None:
+        self._rules, self._device, self.rng = rules, device, rng
+        self._openings, self._chances = openings(rules)
+        self._kinds = 2 * rules.max_rank
+        self.nodes = self._deal(rounds)
+        self.reach = np.ones((rounds, 2, self._kinds), np.float32)  # The mover's, then the other's.
+        self._threads = os.cpu_count() or 1
+        self._pool = ThreadPoolExecutor(self._threads)
+        self._policy, self._own = self._buffer(rounds), self._buffer(2 * rounds)
+        self._children = self._buffer(2 * rounds * (1 + self._kinds))
+
+    def policy_features(self) -> Features:
+        write_policy_features(
+            self._rules, self.nodes, self._policy.inputs.numpy(), self._policy.slots.numpy()
+        )
+        return self._send(self._policy)
+
+    def features(self) -> Features:
+        return self._fill(write_features, np.concatenate([self.reach[:, 1], self.reach[:, 0]]), self._own)
+
+    def child_features(self, chances: Floats) -> Features:
+        """`chances` are the mover's, as (rounds, hold or hit, kinds)."""
+        after = np.concatenate([np.repeat(self.reach[:, 1:], 2, axis=1), self.reach[:, :1] * chances])
+        return self._fill(write_child_features, after, self._children)
+
+    def move_on(self, chances: Floats) -> None:
+        """Take one step in every round, and deal again where it ends."""
+        left = self.nodes["left"][:, : self._kinds]
+        holdings = left * self.reach[:, 0]
+        holds = (holdings * chances[:, 0]).sum(axis=1) / holdings.sum(axis=1)
+        hits = self.rng.random(len(left)) > holds.clip(LEAST_EXPLORATION, 1 - LEAST_EXPLORATION)
+        children = np.where(hits, 1 + sample_actions(left, self.rng), HOLD_CHILD)
+        self.reach[:, 0] *= np.where(hits[:, None], chances[:, 1], chances[:, 0])
+        self.reach[:, 0] /= self.reach[:, 0].max(axis=1, keepdims=True)
+        moved = children_of(self._rules, self.nodes, children)
+        passed, ended = moved["to_move"] != self.nodes["to_move"], moved["to_move"] == OVER
+        self.reach[passed] = self.reach[passed, ::-1]
+        self.nodes = moved
+        self.nodes[ended], self.reach[ended] = self._deal(int(ended.sum())), 1
+
+    def _deal(self, count: int) -> Any:
+        return self._openings[self.rng.choice(len(self._openings), count, p=self._chances)]
+
+    def _buffer(self, rows: int) -> Features:
+        tensors = map(torch.from_numpy, blank_features(self._rules, rows))
+        return Features(
+            *(tensor.pin_memory() if self._device.type == "cuda" else tensor for tensor in tensors)
+        )
+
+    def _fill(self, kernel: Callable[..., None], reach: Floats, buffer: Features) -> Features:
+        nodes, viewers = (
+            np.tile(self.nodes, 2),
+            np.concatenate([self.nodes["to_move"], 1 - self.nodes["to_move"]]),
+        )
+        arrays, rows_each = [tensor.numpy() for tensor in buffer], len(buffer.inputs) // len(nodes)
+        edges = np.linspace(0, len(nodes), self._threads + 1).astype(int)
+
+        def fill(start: int, stop: int) -> None:
+            out = Features(*(array[start * rows_each : stop * rows_each] for array in arrays))
+            kernel(self._rules, nodes[start:stop], viewers[start:stop], reach[start:stop], out)
+
+        list(self._pool.map(fill, edges[:-1], edges[1:]))
+        return self._send(buffer)
+
+    def _send(self, buffer: Features) -> Features:
+        # Each step reads a result back before it refills a buffer, so the copy is over by then.
+        return Features(*(tensor.to(self._device, non_blocking=True) for tensor in buffer))

@@ -1,0 +1,53 @@
+"""A run's folder as bytes, which is how it travels between a worker and the driver."""
+
+import contextlib
+import json
+from pathlib import Path
+
+import filelock
+
+from handzoo.agents import run_format
+from handzoo.core.errors import HandzooError
+from handzoo.core.files import write_atomically
+from handzoo.train.runs import folders
+
+Files = dict[str, bytes]  # By path within the folder.
+
+
+def pack(folder: Path) -> Files:
+    """A copy that can be resumed, even if it is taken while the run goes on."""
+    names = [path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()]
+    files = {}
+    # A checkpoint counts rows of the curve, which only grows, so the curve is read after it.
+    for name in sorted(names, key=_writing_order, reverse=True):
+        with contextlib.suppress(FileNotFoundError):  # A run deletes its checkpoint as it finishes.
+            files[name] = (folder / name).read_bytes()
+    return files
+
+
+def unpack(files: Files, folder: Path) -> None:
+    """Bring `folder` up to date. Wherever this stops, what is there can be resumed."""
+    if run_format.RECORD not in files:
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(folder / folders.LOCK, blocking=False):
+            if (folder / run_format.RECORD).exists():
+                arriving = json.loads(files[run_format.RECORD])["config"]
+                folders.require_same(folder, run_format.read_record(folder).config, arriving)
+            if not run_format.is_finished(folder):
+                _write(files, folder)
+    except filelock.Timeout:
+        raise HandzooError(f"The run in {folder} is being trained by another process.") from None
+
+
+def _write(files: Files, folder: Path) -> None:
+    for name in sorted(files, key=_writing_order):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, files[name])
+    if run_format.SCORECARD in files:
+        (folder / run_format.CHECKPOINT).unlink(missing_ok=True)
+
+
+def _writing_order(name: str) -> int:
+    return {run_format.RECORD: 0, run_format.CHECKPOINT: 2, run_format.SCORECARD: 3}.get(name, 1)
