@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Game", "HandzooError", "Policy", "Run", "agents", "evaluate", "game", "solve", "suite", "vec_env"]
 
-_register(_games.CHOPSTICKS_V0)
-_register(_games.HIT_ME_V0)
+for _entry in _games.ENTRIES:
+    _register(_entry)
 
 # Imported on first use, so that a program that only steps an env pays for nothing else.
 _HOMES = {

@@ -41,10 +41,10 @@ def test_an_example_clearly_beats_random(example, tmp_path):
         assert card["exploitability"]["upper"] <= random["exploitability"]["lower"] / 4
 
 
-def test_the_faces_conform_under_the_oldest_gymnasium(tmp_path):
+def test_the_adapters_conform_under_the_oldest_gymnasium(tmp_path):
     python = python_with("rllib")
     run(python, "-c", "import gymnasium; assert gymnasium.__version__ == '1.2.2'", folder=tmp_path)
-    tests = ["tests/faces/test_conformance.py", "tests/faces/test_action_space.py"]
+    tests = ["tests/envs/adapters/test_conformance.py", "tests/envs/adapters/test_action_space.py"]
     run(python, "-m", "pytest", "-p", "no:cacheprovider", *tests, folder=ROOT)
 
 

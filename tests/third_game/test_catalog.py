@@ -122,7 +122,7 @@ def test_a_stored_run_survives_a_new_flag(monkeypatch, kind):
 def test_shared_code_names_no_game():
     folders = ("handzoo", "envs", "solvers", "agents", "evaluation", "train")
     # The entries themselves, and the builder of Hit Me's references at its released path.
-    own = re.compile(r"chopsticks|hit_me|handzoo/games\.py|train/reference")
+    own = re.compile(r"chopsticks|hit_me|handzoo/games/|train/reference")
     shared = [
         path
         for name in folders

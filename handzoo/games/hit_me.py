@@ -1,23 +1,8 @@
-"""The catalogue's entries: the one place outside a game's own folders that names it."""
+"""The parts of Hit Me."""
 
 from handzoo.envs.base.catalog import Entry
 
-CHOPSTICKS_V0 = Entry(
-    id="chopsticks_v0",
-    game="handzoo.envs.chopsticks.game:Chopsticks",
-    batch="handzoo.envs.chopsticks.batch:fastest_batch",
-    set_up="handzoo.envs.chopsticks.set_up:Position",
-    drawing="handzoo.envs.chopsticks.drawing:draw",
-    openspiel="handzoo.envs.chopsticks.spiel:ChopsticksState",
-    agents={"lookahead": "handzoo.agents.chopsticks:Lookahead"},
-    solvers=("handzoo.solvers.chopsticks.solve:TWO_PLAYERS", "handzoo.solvers.chopsticks.solve:MAXIMIN"),
-    scorers=("handzoo.evaluation.chopsticks.exact:EXACT", "handzoo.evaluation.chopsticks.exact:TOO_LARGE"),
-    advisor="handzoo.cli.advisors.chopsticks:advisor_for",
-    count_observations="handzoo.solvers.chopsticks.size:position_count",
-    position="handzoo.solvers.chopsticks.solve:solve_position",
-)
-
-HIT_ME_V0 = Entry(
+V0 = Entry(
     id="hit_me_v0",
     game="handzoo.envs.hit_me.game:HitMe",
     set_up="handzoo.envs.hit_me.set_up:StackedDecks",

@@ -1,0 +1,18 @@
+"""The parts of Chopsticks."""
+
+from handzoo.envs.base.catalog import Entry
+
+V0 = Entry(
+    id="chopsticks_v0",
+    game="handzoo.envs.chopsticks.game:Chopsticks",
+    batch="handzoo.envs.chopsticks.batch:fastest_batch",
+    set_up="handzoo.envs.chopsticks.set_up:Position",
+    drawing="handzoo.envs.chopsticks.drawing:draw",
+    openspiel="handzoo.envs.chopsticks.spiel:ChopsticksState",
+    agents={"lookahead": "handzoo.agents.chopsticks:Lookahead"},
+    solvers=("handzoo.solvers.chopsticks.solve:TWO_PLAYERS", "handzoo.solvers.chopsticks.solve:MAXIMIN"),
+    scorers=("handzoo.evaluation.chopsticks.exact:EXACT", "handzoo.evaluation.chopsticks.exact:TOO_LARGE"),
+    advisor="handzoo.cli.advisors.chopsticks:advisor_for",
+    count_observations="handzoo.solvers.chopsticks.size:position_count",
+    position="handzoo.solvers.chopsticks.solve:solve_position",
+)
