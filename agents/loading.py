@@ -12,7 +12,7 @@ from handzoo.agents.uniform import uniform
 from handzoo.core.errors import HandzooError, unknown
 from handzoo.envs.base.catalog import CATALOG, game_names, make_game, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Greedy, Policy, as_mixture
+from handzoo.envs.base.policy import Greedy, Policy, parts_of
 from handzoo.solvers.protocol import Solver, solvers_of, why_unsolved
 
 Agent = Policy | str | os.PathLike[str]
@@ -96,7 +96,7 @@ def _solved_by(solver: Solver, game: Game) -> Policy:
 
 
 def _games_of(policy: Policy) -> list[Game]:
-    parts = [each.policy if isinstance(each, Greedy) else each for each in as_mixture(policy).policies]
+    parts = [each.policy if isinstance(each, Greedy) else each for each in parts_of(policy)]
     return [game for each in parts if isinstance(game := getattr(each, "game", None), Game)]
 
 

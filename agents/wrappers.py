@@ -8,7 +8,17 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError, require
-from handzoo.envs.base.policy import Masks, Mixture, Observations, Policy, Probabilities, as_mixture
+from handzoo.envs.base.policy import (
+    Actor,
+    BySeat,
+    Masks,
+    Mixture,
+    Observations,
+    Policy,
+    Probabilities,
+    as_mixture,
+    seat_agents,
+)
 
 
 def mixture(policies: Iterable[Policy], weights: Sequence[float] | None = None) -> Policy:
@@ -33,6 +43,26 @@ def mixture(policies: Iterable[Policy], weights: Sequence[float] | None = None) 
     if len(drawn) == 1:
         return drawn[0][0]
     return Mixture(tuple(policy for policy, _ in drawn), tuple(weight for _, weight in drawn))
+
+
+def by_seat(agents: Iterable[Policy]) -> Policy:
+    """An agent that plays the first of `agents` in seat 0, the next in seat 1, and so on."""
+    parts = tuple(agents)
+    if not parts or not all(map(callable, parts)):
+        raise HandzooError("by_seat needs an agent for each seat, each a callable. agents.load gives one.")
+    return BySeat(tuple(seat_agents(part, len(parts))[seat] for seat, part in enumerate(parts)))
+
+
+def from_actor(
+    act: Callable[[Observations, Masks, Any], Any], initial_state: ArrayLike | None = None
+) -> Policy:
+    """An agent that samples or remembers. `act(observations, masks, states)` gives `(actions, states)`.
+
+    `states` has a row for each game, which starts every episode as `initial_state`, apart for each seat.
+    """
+    if not callable(act):
+        raise HandzooError(f"from_actor takes a callable, not a {type(act).__name__}.")
+    return Actor(act, None if initial_state is None else np.array(initial_state))
 
 
 def from_function(function: Callable[[NDArray[np.float32], NDArray[np.int8]], ArrayLike]) -> Policy:

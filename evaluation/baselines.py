@@ -9,10 +9,9 @@ from typing import Any
 
 from handzoo import agents
 from handzoo.core.cache import Cached, cached
-from handzoo.envs.base.catalog import CATALOG, make_game, part
+from handzoo.envs.base.catalog import CATALOG, make_game
 from handzoo.envs.base.game import Game
-from handzoo.evaluation.protocol import Request, Scorer
-from handzoo.evaluation.sampled import SAMPLED
+from handzoo.evaluation.protocol import Reference, Request, scorer_for
 from handzoo.evaluation.scorecard import Scores
 
 BASELINES = ("random", "lookahead")
@@ -20,16 +19,11 @@ MOST_EFFORT = 0.25
 SHIPPED = Path(__file__).with_suffix(".json")
 
 
-def scorer_for(request: Request) -> Scorer:
-    game, listed = request.game, map(part, CATALOG[request.game.id].scorers)
-    return next(
-        (each for each in listed if each.covers(game) and each.accepts(request.policy, game)), SAMPLED
-    )
-
-
 def baseline(name: str, request: Request) -> Scores:
     """The scores of a named agent, in the game and against the reference of `request`."""
     game, effort, entry = request.game, min(request.effort, MOST_EFFORT), CATALOG[request.game.id]
+    if request.reference.kind == "given":  # Nothing names this reference well enough to keep the scores.
+        return Scores.from_dict(_score(name, game, effort, request.given))
     key = (game, name, request.reference.id, effort)
     for card in json.loads(SHIPPED.read_bytes()):
         if key == (_game_of(card), card["agent"], card["scores"]["reference_id"], MOST_EFFORT):
@@ -37,7 +31,7 @@ def baseline(name: str, request: Request) -> Scores:
     parts = (entry.game, *entry.agents.values(), *entry.solvers, *entry.scorers)
     sources = [__name__, *(each.partition(":")[0] for each in parts)]
     return Scores.from_dict(
-        cached("baseline", key, sources, lambda: Cached({}, _score(name, game, effort))).facts
+        cached("baseline", key, sources, lambda: Cached({}, _score(name, game, effort, request.given))).facts
     )
 
 
@@ -51,9 +45,9 @@ def _game_of(card: dict[str, Any]) -> Game:
     return make_game(card["game"], **card["flags"])
 
 
-def _score(name: str, game: Game, effort: float) -> dict[str, Any]:
-    request = Request(agents.load(name, game), game, effort=effort)
-    return scorer_for(request).score(request).to_dict() | {"blunders": [], "notes": []}
+def _score(name: str, game: Game, effort: float, given: Reference | None = None) -> dict[str, Any]:
+    request = Request(agents.load(name, game), game, effort=effort, given=given)
+    return scorer_for(request).score(request).to_dict() | {"blunders": [], "blunder_records": [], "notes": []}
 
 
 if __name__ == "__main__":

@@ -3,14 +3,17 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from handzoo import agents
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy
-from handzoo.evaluation.scorecard import Figure, Scores
+from handzoo.envs.base.policy import Observations, Policy, has_actor
+from handzoo.evaluation.scorecard import Figure, ReferenceKind, Scores
 from handzoo.solvers.protocol import solver_for
 
 
@@ -19,21 +22,24 @@ class Reference(NamedTuple):
 
     policy: Policy
     id: str
-    kind: Literal["exact", "bounded", "heuristic"]
+    kind: ReferenceKind
     notes: list[str]
 
 
 @dataclasses.dataclass(frozen=True)
 class Request:
-    policy: Policy
+    policy: Policy  # Any agent: a mixture, a by-seat agent and an actor too.
     game: Any  # A Game that the scorer covers.
     seed: int = 0
     effort: float = 1.0
     exploiter: Policy | None = None
+    given: Reference | None = None
 
     @functools.cached_property
     def reference(self) -> Reference:
-        """The first solver's policy, or else the best heuristic."""
+        """The one that was given, or the first solver's policy, or else the best heuristic."""
+        if self.given:
+            return self.given
         game = self.game
         if solver := solver_for(game):
             solution = solver.solve(game)
@@ -53,14 +59,34 @@ class Request:
         return Scores(reference=kind, reference_id=name, figures=figures, notes=(*caveats, *notes), **more)
 
 
+class Response(NamedTuple):
+    policy: Policy
+    value: Figure  # What this very policy earns in its seat.
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Scorer:
-    """One item of a game's ordered list. The first that covers the game and accepts the agent is used."""
+    """One item of a game's ordered list. The first that covers the game and accepts the agent is used.
+
+    For a question that it leaves as None, the search goes on down the list.
+    """
 
     covers: Callable[[Any], bool]
-    accepts: Callable[[Policy, Any], bool] = lambda policy, game: True
+    accepts: Callable[[Policy, Any], bool] = lambda agent, game: not has_actor(agent)
     score: Callable[[Request], Scores]
     curve_point: Callable[[Request], dict[str, Figure]]  # Cheap enough to take again and again.
+    payoffs: Callable[[Request], list[Figure]] | None = None  # Of each seat, with the agent in all.
+    best_response: Callable[[Request, int], Response] | None = (
+        None  # In one seat, with the agent in the rest.
+    )
+    action_values: Callable[[Request, Observations], NDArray[np.float64]] | None = None  # Against the agent.
+
+
+def scorer_for(request: Request, question: str = "score") -> Scorer:
+    game = request.game
+    listed = map(part, (*CATALOG[game.id].scorers, "handzoo.evaluation.sampled:SAMPLED"))
+    able: Iterator[Scorer] = (each for each in listed if getattr(each, question) and each.covers(game))
+    return next(each for each in able if each.accepts(request.policy, game))
 
 
 def gaps(game: Game, gap: Figure) -> dict[str, Figure]:

@@ -35,4 +35,6 @@ def sampled_scores(request: Request, versus: Duel, gained: Figure | None) -> Sco
     return request.scores(figures, note, by_seat=versus.by_seat)
 
 
-SAMPLED = Scorer(covers=lambda game: True, score=score, curve_point=curve_point)
+SAMPLED = Scorer(
+    covers=lambda game: True, accepts=lambda agent, game: True, score=score, curve_point=curve_point
+)

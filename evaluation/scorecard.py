@@ -10,6 +10,8 @@ from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.seats import seat_name
 
+ReferenceKind = Literal["exact", "bounded", "heuristic", "given"]
+
 BLUNDERS_SHOWN = 5
 PLACES = 4
 TEXT_WIDTH = 100
@@ -58,15 +60,27 @@ class Figure:
 UNKNOWN = Figure.bounded(None, None)
 
 
+@dataclasses.dataclass(frozen=True)
+class Blunder:
+    """A decision that gives value away."""
+
+    observation: list[float]
+    action: int
+    cost: float  # What the action gives away, each time that it is played here.
+    reach: float  # The chance that an episode against the reference meets this observation.
+    probability: float  # That the agent plays the action here.
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Scores:
     """One policy's figures. `figures` always has `exploitability` and `vs_reference`."""
 
-    reference: Literal["exact", "bounded", "heuristic"]
+    reference: ReferenceKind
     reference_id: str
     figures: Mapping[str, Figure]
     by_seat: tuple[Figure, ...] = ()  # The return against the reference.
     blunders: tuple[str, ...] = ()
+    blunder_records: tuple[Blunder, ...] = ()  # One for each of `blunders`.
     notes: tuple[str, ...] = ()
     extra: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
@@ -81,6 +95,7 @@ class Scores:
             "by_seat": [dataclasses.asdict(figure) for figure in self.by_seat],
             "figures": {name: dataclasses.asdict(figure) for name, figure in self.figures.items()},
             "blunders": list(self.blunders),
+            "blunder_records": [dataclasses.asdict(blunder) for blunder in self.blunder_records],
             "notes": list(self.notes),
             **self.extra,
         }
@@ -94,6 +109,7 @@ class Scores:
             figures={name: Figure(**figure) for name, figure in data["figures"].items()},
             by_seat=tuple(Figure(**figure) for figure in data["by_seat"]),
             blunders=tuple(data["blunders"]),
+            blunder_records=tuple(Blunder(**blunder) for blunder in data.get("blunder_records", ())),
             notes=tuple(data["notes"]),
             extra={name: value for name, value in data.items() if name not in known},
         )

@@ -15,11 +15,12 @@ from handzoo.core.errors import HandzooError
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Greedy, Policy, as_mixture, make_greedy, require_pure
-from handzoo.evaluation.baselines import BASELINES, baseline, scorer_for
+from handzoo.envs.base.policy import Greedy, Policy, make_greedy, parts_of, require_pure
+from handzoo.evaluation.baselines import BASELINES, baseline
 from handzoo.evaluation.matches import turns
-from handzoo.evaluation.protocol import Request
+from handzoo.evaluation.protocol import Reference, Request, scorer_for
 from handzoo.evaluation.scorecard import Figure, Scorecard
+from handzoo.solvers.protocol import solvers_of
 
 MAX_EFFORT = 1000
 PROBE_GAMES, PROBE_TURNS = 32, 12
@@ -33,6 +34,7 @@ def evaluate(
     seed: int = 0,
     effort: float = 1.0,
     exploiter: Agent | None = None,
+    reference: Agent | None = None,
     name: str | None = None,
     baselines: bool = True,
     **flags: Any,
@@ -41,7 +43,8 @@ def evaluate(
 
     `game` may be left out for an agent that knows its own. `greedy` scores the likeliest action in place
     of the probabilities. Where figures are not exact, `seed` fixes the samples, `effort` multiplies their
-    number, and `exploiter` is a policy of your own to bound exploitability from below.
+    number, and `exploiter` is a policy of your own to bound exploitability from below. `reference` takes the
+    place of solved play in `vs_reference`.
     """
     seed, effort = whole_number("seed", seed, 0), _checked_effort(effort)
     title = name or _title(policy)
@@ -50,7 +53,9 @@ def evaluate(
     policy = _prepared(policy, game, greedy)
     if exploiter is not None:
         exploiter = _prepared(resolve(exploiter, game), game, greedy=False)
-    request = Request(policy, game, seed, effort, exploiter)
+    request = Request(
+        policy, game, seed, effort, exploiter, None if reference is None else _reference(reference, game)
+    )
     scores = scorer_for(request).score(request)
     if exploiter is not None and scores.figures["exploitability"].kind == "exact":
         unused = "The exploiter was not needed, because the best response is exact."
@@ -59,7 +64,7 @@ def evaluate(
     return Scorecard(
         game=game,
         agent=title,
-        greedy=all(map(_is_greedy, as_mixture(policy).policies)),
+        greedy=all(map(_is_greedy, parts_of(policy))),
         scores=scores,
         baselines={each: baseline(each, request) for each in beside},
     )
@@ -69,6 +74,16 @@ def curve_point(policy: Policy, game: Game, *, greedy: bool = False, seed: int =
     """The few figures that are cheap enough to take again and again during training."""
     request = Request(_prepared(policy, game, greedy), game, seed)
     return scorer_for(request).curve_point(request)
+
+
+def _reference(agent: Agent, game: Game) -> Reference:
+    name = agent if isinstance(agent, str) else None
+    for solver in solvers_of(game):
+        if name in (solver.agent, solver.reference_id) and solver.covers(game):
+            solution = solver.solve(game)
+            return Reference(solution.policy, solver.reference_id, solver.kind, solution.caveats())
+    policy = _prepared(resolve(agent, game), game, greedy=False)
+    return Reference(policy, _title(agent), "heuristic" if name in agents.names(game) else "given", [])
 
 
 def _prepared(policy: Policy, game: Game, greedy: bool) -> Policy:

@@ -1,10 +1,11 @@
 """Policies: the one seam for opponents, baselines, solved play and a researcher's own model."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError
 
@@ -37,6 +38,51 @@ class Mixture:
             "A mixture draws one policy for each episode, so it has no probabilities for a lone observation. "
             "Give it to evaluate(), or use it as an opponent."
         )
+
+
+@dataclasses.dataclass(frozen=True)
+class BySeat:
+    """A policy, an actor or a mixture of them for each seat."""
+
+    agents: tuple[Policy, ...]
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        raise HandzooError(
+            "A by-seat agent has no probabilities for a lone observation, which does not say whose it is. "
+            "Ask one of its agents, give it to evaluate(), or use it as an opponent."
+        )
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Actor:
+    """An agent that samples or remembers: `act(observations, masks, states)` gives `(actions, states)`."""
+
+    act: Callable[[Observations, Masks, Any], tuple[ArrayLike, Any]]
+    initial_state: NDArray[Any] | None = None
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        raise HandzooError("An actor gives only actions, and this needs the probabilities of a policy.")
+
+
+def seat_agents(agent: Policy, players: int) -> tuple[Policy, ...]:
+    """What plays each seat: a policy, an actor or a mixture."""
+    if not isinstance(agent, BySeat):
+        return (agent,) * players
+    if len(agent.agents) != players:
+        raise HandzooError(
+            f"The table has {players} seats, so it needs {players} agents, not {len(agent.agents)}."
+        )
+    return agent.agents
+
+
+def parts_of(agent: Policy) -> list[Policy]:
+    """The distinct policies and actors within an agent."""
+    seats = agent.agents if isinstance(agent, BySeat) else (agent,)
+    return list({id(part): part for seat in seats for part in as_mixture(seat).policies}.values())
+
+
+def has_actor(agent: Policy) -> bool:
+    return any(isinstance(part, Actor) for part in parts_of(agent))
 
 
 def as_mixture(policy: Policy) -> Mixture:
@@ -73,12 +119,14 @@ def require_pure(policy: Policy, observations: Observations, masks: Masks) -> No
     """Refuse a policy that samples inside, or whose rows affect each other: its score would be wrong."""
     # Unlike a reversal, this changes which rows share the batch as well as their order.
     rows = np.random.default_rng(0).integers(len(masks), size=len(masks) // 2 + 1)
-    for part in as_mixture(policy).policies:
+    for part in parts_of(policy):
+        if isinstance(part, Actor):
+            continue
         first = ask(part, observations.copy(), masks.copy())
         if np.abs(ask(part, observations.copy(), masks.copy()) - first).max() > TOLERANCE:
             raise HandzooError(
                 "The policy gave two answers for the same observations, so it seems to sample inside. "
-                "Return the probabilities themselves, with dropout off."
+                "Return the probabilities themselves, with dropout off, or wrap it with agents.from_actor."
             )
         if np.abs(ask(part, observations[rows], masks[rows]) - first[rows]).max() > TOLERANCE:
             raise HandzooError(
@@ -99,6 +147,10 @@ class Greedy:
 
 
 def make_greedy(policy: Policy) -> Policy:
+    if isinstance(policy, Actor):
+        raise HandzooError("An actor has no probabilities, so it cannot be made greedy.")
+    if isinstance(policy, BySeat):
+        return BySeat(tuple(map(make_greedy, policy.agents)))
     if isinstance(policy, Mixture):
         return Mixture(tuple(map(make_greedy, policy.policies)), policy.weights)
     return policy if isinstance(policy, Greedy) else Greedy(policy)

@@ -116,7 +116,7 @@ class SingleAgentBatch:
             "games": self.batch.state.view(np.uint8).reshape(self.num_envs, -1),
             "seats": self.seats.copy(),
             "unpaid": self._unpaid.copy(),
-            "drawn": self._line_up.drawn.copy(),
+            **self._line_up.snapshot(),
             "decisions": np.array([self.decisions]),
             "generator": np.frombuffer(json.dumps(self.rng.bit_generator.state).encode(), np.uint8).copy(),
         }
@@ -128,7 +128,7 @@ class SingleAgentBatch:
         states = snapshot["games"].reshape(-1).view(self.game.state_dtype)
         if (snapshot["seats"] != states["to_move"]).any():
             raise HandzooError("The snapshot holds a game in which it is not the learner's turn.")
-        self._line_up.restore(snapshot["drawn"])
+        self._line_up.restore(snapshot)
         self.batch.state, self.decisions = states, snapshot["decisions"].item()
         self.seats[:], self._outcomes[:], self._unpaid[:] = (
             snapshot["seats"],

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from handzoo.envs.base.policy import as_mixture
+from handzoo.envs.base.policy import as_mixture, has_actor
 from handzoo.evaluation.hit_me import sampled
 from handzoo.evaluation.hit_me.blunders import Blunders
 from handzoo.evaluation.protocol import Request, Scorer, gaps
@@ -68,7 +68,9 @@ def score(request: Request) -> Scores:
 EXACT = Scorer(
     covers=can_traverse,
     # Over several rounds, the draws of two other seats can be neither merged nor taken one at a time.
-    accepts=lambda policy, game: not (game.players > 2 and remembers_rounds(policy, game)),
+    accepts=lambda agent, game: (
+        not (has_actor(agent) or (game.players > 2 and remembers_rounds(agent, game)))
+    ),
     score=score,
     curve_point=curve_point,
 )

@@ -18,6 +18,9 @@ def evaluate(
     exploiter: Annotated[
         str | None, typer.Option(metavar="AGENT", help="Bounds exploitability from below, if not exact.")
     ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Takes the place of solved play in vs_reference.")
+    ] = None,
     baselines: Annotated[
         bool, typer.Option(help="Score random and lookahead too, once for each game.")
     ] = True,
@@ -34,6 +37,7 @@ def evaluate(
         seed=seed,
         effort=effort,
         exploiter=exploiter,
+        reference=reference,
         baselines=baselines,
         **flags,
     )

@@ -84,14 +84,14 @@ class Experience:
             "decisions": np.array(self.decisions),
             "games": self._env.state.view(np.uint8),
             "seats": self._seats,
-            "drawn": self._rivals.drawn,
+            **self._rivals.snapshot(),
             **self._waiting._asdict(),
         }
 
     def restore(self, tensors: Tensors) -> None:
         self.decisions = int(tensors["decisions"])
         self._seats = tensors["seats"]
-        self._rivals.restore(tensors["drawn"])
+        self._rivals.restore(tensors)
         self._env.state = tensors["games"].view(self._game.state_dtype)
         self._step = self._env.current()
         self._waiting = Decisions(*(tensors[name] for name in Decisions._fields))
