@@ -1,15 +1,18 @@
 """The package as a user installs it: outside the checkout, and beside folders with the same names as ours."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 pytestmark = pytest.mark.slow
 
@@ -18,7 +21,8 @@ LINKED = ("agents", "configs", "envs", "evaluation", "solvers", "train")
 
 
 def run(*command, check=True, **options) -> subprocess.CompletedProcess:
-    result = subprocess.run(command, capture_output=True, text=True, **options)
+    away_from_the_checkout = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    result = subprocess.run(command, capture_output=True, text=True, env=away_from_the_checkout, **options)
     assert not (check and result.returncode), result.stdout + result.stderr
     return result
 
@@ -53,13 +57,13 @@ def wheel(tmp_path_factory, repository) -> Path:
 class User:
     """A new virtual environment, and a project whose own folders must never be taken for ours."""
 
-    def __init__(self, home: Path, *requirement) -> None:
+    def __init__(self, home: Path, *requirement, pins: Path = ROOT / "constraints.txt") -> None:
         self.project, self._programs = home / "project", home / "venv" / "bin"
         for name in (*LINKED, "tests"):
             (self.project / name).mkdir(parents=True)
             (self.project / name / "__init__.py").write_text(f"raise RuntimeError('my own {name}')")
         venv.create(home / "venv")
-        install = ("install", "--no-compile", "--constraint", ROOT / "constraints.txt", *requirement)
+        install = ("install", "--no-compile", "--constraint", pins, *requirement)
         run(sys.executable, "-m", "pip", "--python", self._programs / "python", *install)
         (self.packages,) = home.glob("venv/lib/*/site-packages")
 
@@ -122,3 +126,21 @@ def test_an_install_from_a_git_url_trains(repository, tmp_path):
     user = User(tmp_path, "--no-deps", f"git+{repository.as_uri()}")
     user.borrow_extras()
     assert user.train()["solved_rate"] == 1
+
+
+def test_the_lowest_versions_allowed_score_a_stored_run_and_a_small_deck(wheel, tmp_path):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    lowest = [
+        f"{each.name}=={next(end.version for end in each.specifier if end.operator == '>=')}"
+        for each in map(Requirement, declared)
+    ]
+    (pins := tmp_path / "lowest.txt").write_text("\n".join(lowest))
+    user = User(tmp_path, wheel, pins=pins)
+    stored = user("handzoo", "evaluate", ROOT / "tests/train/stored/format_1_network", "--json")
+    assert json.loads(stored.stdout)["solved_rate"] == 1
+    small = user("handzoo", "evaluate", "solved", "hit_me", "--max-rank", "2", "--max-hits", "1", "--json")
+    card = json.loads(small.stdout)
+    assert card["exploitability"]["upper"] < 1e-4 < card["baselines"]["random"]["exploitability"]["lower"]
+    assert "evaluate" in user("handzoo", "--help").stdout
+    mistake = user("handzoo", "solve", "hit_me", "--max-hits", "many", check=False)
+    assert (mistake.returncode, "Traceback" in mistake.stderr) == (2, False)

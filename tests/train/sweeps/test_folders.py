@@ -115,7 +115,7 @@ def test_a_copy_never_lands_on_another_run_or_on_one_in_training(tmp_path):
         (["--learner", "no_such_module:learn"], "no module 'no_such_module'"),
     ],
 )
-def test_a_mistake_is_refused_before_ray_starts(tmp_path, capsys, arguments, message):
+def test_a_mistake_is_refused_before_any_run_starts(tmp_path, capsys, arguments, message):
     with pytest.raises(SystemExit, match="2"):
         main(["sweep", "chopsticks", "--seeds", "1", "--out", str(tmp_path), *arguments])
     assert message in capsys.readouterr().err
