@@ -5,110 +5,140 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from handzoo.envs.base.policy import as_mixture
+from handzoo.envs.base.policy import has_actor
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.evaluation import sampled
-from handzoo.evaluation.chopsticks.blunders import Review, review
+from handzoo.evaluation.chopsticks import oracle
+from handzoo.evaluation.chopsticks.blunders import Review, review_all
+from handzoo.evaluation.chopsticks.oracle import exact
+from handzoo.evaluation.chopsticks.records import list_blunders
 from handzoo.evaluation.protocol import Request, Scorer
 from handzoo.evaluation.scorecard import UNKNOWN, Figure, Scores
-from handzoo.solvers.chopsticks.best_response import BEST, Reachable, Weights, reachable
-from handzoo.solvers.chopsticks.mixture_response import can_bound, response_bounds
+from handzoo.solvers.chopsticks.best_response import Reachable, reachable
+from handzoo.solvers.chopsticks.mixture_response import response_bounds
+from handzoo.solvers.chopsticks.policies import Maximin
+from handzoo.solvers.chopsticks.seating import (
+    RESPONDER,
+    Seating,
+    View,
+    can_enumerate,
+    draw_count,
+    draws_of,
+    expected_returns,
+    seating,
+    views,
+)
 from handzoo.solvers.chopsticks.size import fits
 
-MAX_BLUNDERS_LISTED = 1000
-PLACES = 12  # Beyond these there is only rounding error, which would keep perfect play from scoring 0.
 BOUNDS_MEET = 1e-9
 
-_ONLY_FOR_TWO = {"solved_rate": None, "blunder_count": None}
+_ONLY_FOR_TWO = {"solved_rate": None, "blunder_count": None, "blunder_rate": None}
 
 
 def score(request: Request) -> Scores:
-    game, (space, parts, shares) = request.game, _ask(request)
-    reference = space.weights(request.reference.policy)
-    by_seat = np.average([space.returns(part, reference) for part in parts], axis=0, weights=shares)
-    figures = _exploitability(space, parts, shares) | {"vs_reference": _exact(by_seat.mean())}
-    notes, seats = _mixture_notes(figures["exploitability"]), tuple(map(_exact, by_seat))
+    game, space, opponent = request.game, reachable(request.game), request.reference.policy
+    own = seating(space, request.policy)
+    figures = _exploitability(space, own)
+    notes = _mixture_notes(figures["exploitability"])
+    reference = [] if has_actor(opponent) else seating(space, opponent)
+    returns = expected_returns(space, own, reference) if reference else None
+    if returns is None:
+        figures["vs_reference"], seats = oracle.sampled_returns(request, request.policy, opponent)
+    else:
+        figures["vs_reference"], seats = exact(returns.mean()), tuple(map(exact, returns))
     if game.players > 2:
         return request.scores(figures, *notes, by_seat=seats, extra=_ONLY_FOR_TWO)
-    reviews = [review(space, part) for part in parts]
-    figures |= _greedy_figures(reviews, shares)
-    return request.scores(
-        figures, *notes, *_greedy_notes(game, reviews), by_seat=seats, blunders=_blunders(reviews)
-    )
+    reviews = review_all(space, own)
+    notes += _review_notes(game, own, reviews)
+    if returns is None and any(len(each.blunders) for each in reviews):
+        reference = seating(space, Maximin(game, space.table))
+        notes.append(
+            "This reference can only be sampled, so in blunder_records reach is against solved play."
+        )
+    words, records, more = list_blunders(space, reviews, own, reference)
+    figures |= _review_figures(reviews)
+    return request.scores(figures, *notes, *more, by_seat=seats, blunders=words, blunder_records=records)
 
 
 def curve_point(request: Request) -> dict[str, Figure]:
-    space, parts, shares = _ask(request)
-    figures = _exploitability(space, parts, shares)
+    space = reachable(request.game)
+    own = seating(space, request.policy)
+    figures = _exploitability(space, own)
     if request.game.players == 2:
-        figures |= _greedy_figures([review(space, part) for part in parts], shares)
+        figures |= _review_figures(review_all(space, own))
     return figures
 
 
-EXACT = Scorer(covers=fits, score=score, curve_point=curve_point)
+EXACT = Scorer(
+    covers=fits,
+    score=score,
+    curve_point=curve_point,
+    payoffs=oracle.payoffs,
+    best_response=oracle.best_response,
+    action_values=oracle.action_values,
+)
 TOO_LARGE = dataclasses.replace(
     sampled.SAMPLED, score=lambda request: dataclasses.replace(sampled.score(request), extra=_ONLY_FOR_TWO)
 )
 
 
-def _ask(request: Request) -> tuple[Reachable, list[Weights], Sequence[float]]:
-    space, mixture = reachable(request.game), as_mixture(request.policy)
-    return space, [space.weights(part) for part in mixture.policies], mixture.weights
-
-
-def _exact(value: float) -> Figure:
-    return Figure.exact(round(float(value), PLACES))
-
-
-def _exploitability(space: Reachable, parts: Sequence[Weights], shares: Sequence[float]) -> dict[str, Figure]:
+def _exploitability(space: Reachable, table: Seating) -> dict[str, Figure]:
     """The game is zero-sum, so NashConv is the sum of the best responses' returns."""
-    if len(parts) == 1:
-        lower = upper = space.returns(BEST, parts[0]).sum()
-    elif can_bound(space, len(parts)):
-        lower, upper = (max(bound.sum(), 0.0) for bound in response_bounds(space, parts, shares))
-    elif space.game.players == 2:
-        # No responder does better than one that is told the draw.
-        lower, upper = 0.0, np.dot([space.returns(BEST, part).sum() for part in parts], shares)
-    else:
+    bounds = [_response_bounds(space, view) for view in views([RESPONDER] * len(table), table)]
+    lower, upper = np.sum(bounds, axis=0).clip(min=0)
+    if upper == np.inf:
         return {"exploitability": UNKNOWN, "nash_conv": UNKNOWN}
     return {
-        name: _exact(lower / seats)
+        name: exact(lower / seats)
         if upper - lower <= BOUNDS_MEET
         else Figure.bounded(lower / seats, upper / seats)
         for name, seats in (("exploitability", space.game.players), ("nash_conv", 1))
     }
 
 
-def _mixture_notes(exploitability: Figure) -> tuple[str, ...]:
+def _response_bounds(space: Reachable, view: View) -> tuple[float, float]:
+    """On the sum of the best responses' returns in the view's seats."""
+    is_mixed = draw_count(view.others) > 1
+    if is_mixed and can_enumerate(space, view.others):
+        lower, upper = response_bounds(space, view.others, view.seats)
+        return lower.sum(), upper.sum()
+    if is_mixed and space.game.players > 2:
+        return -np.inf, np.inf
+    # No responder does better than one that is told the draw.
+    draws = draws_of((RESPONDER, *view.others))
+    told = sum(chance * space.returns(line)[view.seats].sum() for chance, line in draws)
+    return -np.inf if is_mixed else told, told
+
+
+def _mixture_notes(exploitability: Figure) -> list[str]:
     if exploitability.kind == "exact":
-        return ()
+        return []
     if exploitability == UNKNOWN:
-        return ("This mixture has too many draws for a best response at this size. Score its parts.",)
-    return (
+        return ["This mixture has too many draws for a best response at this size. Score its parts."]
+    return [
         "A best response to this mixture could hold too many beliefs to follow them all. "
-        "The bounds on exploitability are certain, and use neither samples nor an exploiter.",
-    )
+        "The bounds on exploitability are certain, and use neither samples nor an exploiter."
+    ]
 
 
-def _greedy_figures(reviews: Sequence[Review], shares: Sequence[float]) -> dict[str, Figure]:
-    counts = [len(each.blunders) for each in reviews]
+def _review_figures(reviews: Sequence[Review]) -> dict[str, Figure]:
+    count = sum(each.blunder_count for each in reviews)
     return {
-        "solved_rate": _exact(np.average([each.solved_rate for each in reviews], weights=shares)),
-        "blunder_count": _exact(np.average(counts, weights=shares))
-        if counts[1:]
-        else Figure.exact(counts[0]),
+        "solved_rate": exact(sum(each.solved_rate for each in reviews)),
+        "blunder_count": exact(count) if reviews[1:] else Figure.exact(round(count)),
+        "blunder_rate": exact(sum(each.blunder_rate for each in reviews)),
     }
 
 
-def _blunders(reviews: Sequence[Review]) -> tuple[str, ...]:
-    each_lists = max(MAX_BLUNDERS_LISTED // len(reviews), 1)
-    return tuple(dict.fromkeys(each.words(index) for each in reviews for index in each.blunders[:each_lists]))
-
-
-def _greedy_notes(game: Chopsticks, reviews: Sequence[Review]) -> list[str]:
+def _review_notes(game: Chopsticks, own: Seating, reviews: Sequence[Review]) -> list[str]:
     notes = []
-    if len(reviews) > 1:
-        notes.append("solved_rate and blunder_count are averages over the mixture's draw.")
+    if draw_count(own) > 1:
+        notes.append("solved_rate, blunder_count and blunder_rate are averages over the mixture's draw.")
+    if own[0] is not own[1]:
+        notes.append(
+            "In solved_rate, blunder_count and blunder_rate a position is judged by the play of the seat "
+            "that can meet it, and half by each if both can."
+        )
     for each in reviews:
         if len(each.circling) and not len(each.blunders):
             notes.append(

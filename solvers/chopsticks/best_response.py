@@ -5,7 +5,7 @@ This is finite-horizon value iteration. Rewards add up to the final score, so a 
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,19 +16,23 @@ from handzoo.core.progress import progress
 from handzoo.envs.base.policy import Policy, ask
 from handzoo.envs.base.seats import place_score, seat_after
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.solvers.chopsticks.graph import UNREACHED, Graph, Numbers, graph_of, start_of, states_of
+from handzoo.envs.chopsticks.rules import MAX_PLAYERS
+from handzoo.solvers.chopsticks.graph import UNREACHED, Graph, Numbers, closure, graph_of, start_of, states_of
 from handzoo.solvers.chopsticks.guarantees import Guarantees, guarantees
 from handzoo.solvers.chopsticks.horizon import Values, back_up
 
 Weights = NDArray[np.float64]  # A policy's probability for each move of a graph.
+Line = Sequence[Weights]  # What one seat plays, and then each other seat from its left round the table.
 
-BEST: Weights = np.empty(0)
+BEST: Weights = np.empty(0)  # First in a line: a best response, which knows how many moves are left.
+UNRECORDED: Numbers = np.empty(0, np.int32)
+CLEAR_GAIN = 1e-12  # Beyond rounding error.
 FLOATS_IN_A_BATCH = 2**22
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Reachable:
-    """The part of a game that can be reached from its start."""
+    """The part of a game that can be reached from its start, or from some other positions as well."""
 
     game: Chopsticks
     table: Guarantees  # Indexed by `positions`.
@@ -50,19 +54,58 @@ class Reachable:
                 bar.update(begin + len(batch))
         return weights
 
-    def returns(self, own: Weights, others: Weights) -> Values:
-        """Each seat's return when it plays `own`, or BEST for a best response, and the rest play `others`."""
-        advance: Callable[[Values, int], Values] = functools.partial(_advance, self.graph, own, others)
-        scores = scores_now(self.graph.alive, self.graph.last_mover)
-        values = back_up(advance, scores, self.game.max_moves, len(others) * self.game.players)
+    def values(
+        self,
+        line: Line,
+        *,
+        moves: int | None = None,
+        last: Values | None = None,
+        chosen: Numbers = UNRECORDED,
+    ) -> Values:
+        """The expected final score of the line's first seat: (positions, its distance from the last mover).
+
+        `moves` are left, by default `max_moves`, and after them `last` is paid, by default the score. A best
+        response keeps each position's move in `chosen`, and changes it only for a clear gain. So a won
+        position keeps its quickest win, although with more moves left a detour is as good.
+        """
+        advance: Callable[[Values, int], Values] = functools.partial(
+            _advance, self.graph, by_mover(line), chosen
+        )
+        if last is None:
+            last = scores_now(self.graph.alive, self.graph.last_mover)
+        work = len(self.graph.moves.target) * self.game.players
+        return back_up(advance, last, self.game.max_moves if moves is None else moves, work)
+
+    def at_start(self, values: Values) -> Values:
+        """The return of a line's first seat, for each place at the table that it might have."""
         return np.asarray(np.roll(values[self.start], self.graph.last_mover[self.start]))
+
+    def returns(self, line: Line) -> Values:
+        return self.at_start(self.values(line))
+
+
+def by_mover(line: Line) -> tuple[Weights, ...]:
+    """What the mover plays, by the distance from it to the line's first seat. One length compiles once."""
+    return (line[0], *line[:0:-1], *[BEST] * (MAX_PLAYERS - len(line)))
 
 
 @functools.lru_cache(maxsize=1)
 def reachable(game: Chopsticks) -> Reachable:
     """The latest is kept, because training scores the same game again and again."""
     table = guarantees(game)
-    positions = np.flatnonzero(table.distance != UNREACHED).astype(np.int32)
+    return _space(game, table, np.flatnonzero(table.distance != UNREACHED).astype(np.int32))
+
+
+def reachable_with(game: Chopsticks, positions: Numbers) -> Reachable:
+    """All that can be reached from the start or from these positions."""
+    space = reachable(game)
+    is_reached = space.table.distance != UNREACHED
+    if is_reached[positions].all():
+        return space
+    return _space(game, space.table, closure(game, is_reached, positions))
+
+
+def _space(game: Chopsticks, table: Guarantees, positions: Numbers) -> Reachable:
     start = int(np.searchsorted(positions, start_of(game)))
     return Reachable(game, table, positions, graph_of(game, positions), start)
 
@@ -82,16 +125,16 @@ def scores_now(alive: NDArray[np.bool_], first_seat: NDArray[np.int8]) -> Values
 
 
 @compiled
-def _advance(graph: Graph, own: Weights, others: Weights, values: Values, steps: int) -> Values:
+def _advance(graph: Graph, plays: Line, chosen: Numbers, values: Values, steps: int) -> Values:
     before, after = values.copy(), values.copy()
     for _ in range(steps):
-        _step(graph, own, others, before, after)
+        _step(graph, plays, chosen, before, after)
         before, after = after, before
     return before
 
 
 @compiler(_nrt=False)
-def _step(graph: Graph, own: Weights, others: Weights, before: Values, after: Values) -> None:
+def _step(graph: Graph, plays: Line, chosen: Numbers, before: Values, after: Values) -> None:
     """Values count their seats from the last mover, so that a position can read its targets' as they are."""
     first, players = graph.moves.first, before.shape[1]
     for position in range(len(before)):
@@ -100,13 +143,14 @@ def _step(graph: Graph, own: Weights, others: Weights, before: Values, after: Va
             continue
         for distance in range(players):
             seat = seat_after(graph.last_mover[position], distance, players)
-            if seat == 0:
-                mine = (
-                    _mean(graph, own, begin, end, before, 0) if len(own) else _best(graph, begin, end, before)
-                )
-                after[position, distance] = mine
+            if seat == 0 and not len(plays[0]):
+                after[position, distance] = best = _best(graph, begin, end, before)
+                if len(chosen) and before[graph.moves.target[chosen[position]], 0] < best - CLEAR_GAIN:
+                    chosen[position] = begin
+                    while before[graph.moves.target[chosen[position]], 0] < best:
+                        chosen[position] += 1
             elif graph.alive[position, seat]:
-                after[position, distance] = _mean(graph, others, begin, end, before, seat)
+                after[position, distance] = _mean(graph, plays[seat], begin, end, before, seat)
 
 
 # Unsigned indices spare these loops the test for a negative one.

@@ -33,6 +33,15 @@ class Moves(NamedTuple):
         """For each move, the n of its position."""
         return np.repeat(np.arange(len(self.first) - 1, dtype=np.int32), np.diff(self.first))
 
+    def highest(self, merits: NDArray[np.float64]) -> Numbers:
+        """Each position's move of most merit, and its lowest on a tie. A finished position gets move 0."""
+        counts = np.diff(self.first)
+        starts = self.first[:-1][counts > 0]
+        tops = np.flatnonzero(merits == np.repeat(np.maximum.reduceat(merits, starts), counts[counts > 0]))
+        chosen = np.zeros(len(counts), np.int32)
+        chosen[counts > 0] = tops[np.searchsorted(tops, starts)]
+        return chosen
+
 
 class Graph(NamedTuple):
     """A set of positions that no move leaves. Each move's target is an index into the set."""
@@ -94,6 +103,26 @@ def graph_of(game: Chopsticks, positions: Numbers) -> Graph:
         index[positions] = np.arange(len(positions), dtype=np.int32)
         moves = moves._replace(target=index[moves.target])
     return Graph(moves, *seats_of(game, positions))
+
+
+def closure(game: Chopsticks, is_known: NDArray[np.bool_], positions: Numbers) -> Numbers:
+    """The known positions, which no move leaves, with all that can be reached from these others."""
+    is_known = is_known.copy()
+    while len(positions := np.unique(positions[~is_known[positions]])):
+        is_known[positions] = True
+        positions = moves_of(game, positions).target
+    return np.flatnonzero(is_known).astype(np.int32)
+
+
+def movers(graph: Graph, start: int) -> NDArray[np.bool_]:
+    """(seats, positions): whether the seat can be the one to move there, if seat 0 moves at `start`."""
+    (count, players), (first, action, target) = graph.alive.shape, graph.moves
+    seats = np.arange(players, dtype=np.int32)[:, None]
+    # One copy of the graph for each seat that might be the mover.
+    firsts = np.append((first[:-1] + seats * first[-1]).ravel(), players * first[-1]).astype(np.int32)
+    targets = (seats - graph.last_mover[target]) % players * count + target
+    found = distances(Moves(firsts, action, targets.ravel()), start)
+    return np.asarray(found.reshape(players, count) != UNREACHED)
 
 
 @compiled

@@ -9,7 +9,6 @@ and then rounded. Two values come of that, and they meet whenever no rounding ma
 """
 
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -17,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.jit import compiled, inlined
-from handzoo.solvers.chopsticks.best_response import Reachable, Weights, scores_now
+from handzoo.solvers.chopsticks.best_response import Reachable, scores_now
 from handzoo.solvers.chopsticks.horizon import Values, back_up
+from handzoo.solvers.chopsticks.seating import Choice, draws_of
 
 Indices = NDArray[np.intp]
 
-MAX_WORK = 30_000_000  # Moves × seats × draws, before any belief is added.
 ROOM = 400_000  # Nodes × draws, for exact beliefs and again for rounded ones.
 FINE, COARSE = 1e-11, 0.5  # Steps in the logarithm of a belief.
 FAINTEST = 1e-4  # Relative to the likeliest draw: what coarse rounding takes for impossible.
@@ -39,21 +38,16 @@ class _Beliefs(NamedTuple):
     carried: Values  # (edges,): the most weight with which the target's belief fits inside the true one.
 
 
-def can_bound(space: Reachable, parts: int) -> bool:
-    players = space.game.players
-    return bool(len(space.graph.moves.target) * players * parts ** (players - 1) <= MAX_WORK)
-
-
 def response_bounds(
-    space: Reachable, parts: Sequence[Weights], shares: Sequence[float], room: int = ROOM
+    space: Reachable, others: Sequence[Choice], seats: Sequence[int], room: int = ROOM
 ) -> tuple[Values, Values]:
-    """For each seat, a lower and an upper bound on the return of a best response."""
-    beliefs, scores = _Explorer(space, parts, shares, room).explore()
-    players, draws = space.game.players, beliefs.belief.shape[1]
+    """Lower and upper bounds on a best response's return in each of `seats`, with `others` to its left."""
+    beliefs, scores = _Explorer(space, others, room).explore(np.array(seats, np.intp))
+    draws = beliefs.belief.shape[1]
     advance: Callable[[Values, int], Values] = functools.partial(_advance, beliefs)
     start = np.zeros((len(scores), _WIDTH, draws))
     start[:, _PLAN] = start[:, _TOLD] = scores[:, None]
-    values = back_up(advance, start, space.game.max_moves, 3 * beliefs.likelihood.size)[:players]
+    values = back_up(advance, start, space.game.max_moves, 3 * beliefs.likelihood.size)[: len(seats)]
     prior = beliefs.belief[0]
     return values[:, _PLAN] @ prior, values[:, _TOLD] @ prior - values[:, _IGNORANCE, 0]
 
@@ -61,20 +55,20 @@ def response_bounds(
 class _Explorer:
     """Finds the nodes breadth first. The first ones are the start, with the responder in each seat."""
 
-    def __init__(
-        self, space: Reachable, parts: Sequence[Weights], shares: Sequence[float], room: int
-    ) -> None:
-        self._space, self._players, self._parts = space, space.game.players, np.stack(parts, axis=1)
+    def __init__(self, space: Reachable, others: Sequence[Choice], room: int) -> None:
+        self._space, self._players = space, space.game.players
+        parts = {id(part): part for each in others for part in each.parts}
+        self._parts, drawn = np.stack(list(parts.values()), axis=1), draws_of(others)
         # A draw names the part that each other seat plays, from the responder's left round the table.
-        self._draws = np.array(list(itertools.product(range(len(parts)), repeat=self._players - 1)))
-        self._prior = np.asarray(shares)[self._draws].prod(axis=1)
+        self._draws = np.array([[list(parts).index(id(part)) for part in line] for _, line in drawn])
+        self._prior = np.array([chance for chance, _ in drawn])
         self._room = room // len(self._draws)
         self._index: dict[bytes, int] = {}
         self._found: list[tuple[Indices, Indices, Values]] = []
 
-    def explore(self) -> tuple[_Beliefs, Values]:
+    def explore(self, seats: Indices) -> tuple[_Beliefs, Values]:
         """The graph, and the responder's score in each node if the episode ended there."""
-        graph, seats = self._space.graph, np.arange(self._players)
+        graph = self._space.graph
         self._nodes(np.full(len(seats), self._space.start), seats, np.tile(self._prior, (len(seats), 1)))
         layers = []
         for depth, layer in enumerate(self._found):

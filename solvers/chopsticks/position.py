@@ -83,7 +83,7 @@ class Analysis:
             for move in self.moves
         ]
         heading = {"game": self.game.id, "flags": self.game.flags, "position": self.position}
-        return {**heading, **self.outcome.to_dict(), "moves": moves}
+        return {**heading, **self.outcome.to_dict(), "moves": moves, "notes": self._notes()}
 
     def describe(self) -> str:
         condition = "with best play" if self.game.players == 2 else "if all the others join against it"
@@ -91,7 +91,15 @@ class Analysis:
         lines = [f"{self.position} in {self.game}: the mover {self.outcome}, {condition}."]
         for move in self.moves:
             lines.append(f"  {move.words:<{width}}   {move.outcome}" + " (best)" * move.is_best)
-        return "\n".join(lines + too_long(self.game, self.outcome))
+        return "\n".join(lines + self._notes())
+
+    def _notes(self) -> list[str]:
+        if notes := too_long(self.game, self.outcome):
+            return notes
+        is_cut_short = any(move.outcome.plies > self.game.max_moves for move in self.moves)
+        return [
+            f"Truncation comes before any result that is more than max_moves={self.game.max_moves} away."
+        ] * is_cut_short
 
 
 def too_long(game: Chopsticks, outcome: Outcome) -> list[str]:

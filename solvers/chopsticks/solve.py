@@ -3,13 +3,11 @@
 import dataclasses
 from typing import Any
 
-import numpy as np
-
-from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.solvers.chopsticks.graph import UNREACHED, moves_of, positions_of, start_of
-from handzoo.solvers.chopsticks.guarantees import OUT, WINS, Guarantees, best_moves, guarantees
+from handzoo.solvers.chopsticks.graph import UNREACHED, start_of
+from handzoo.solvers.chopsticks.guarantees import OUT, WINS, Guarantees, guarantees
+from handzoo.solvers.chopsticks.policies import Maximin
 from handzoo.solvers.chopsticks.position import Analysis, Outcome, analyse_position, parse_hands, too_long
 from handzoo.solvers.chopsticks.size import fits, too_large
 from handzoo.solvers.protocol import Solver
@@ -18,20 +16,6 @@ _NO_SINGLE_VALUE = (
     "With more than two players the game has no single value, and maximin plays for what a seat can "
     "guarantee against all the others, not for an equilibrium."
 )
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Maximin:
-    """Takes the shortest way to its guarantee, and stalls a loss. Equally good moves are equally likely."""
-
-    game: Chopsticks
-    table: Guarantees = dataclasses.field(repr=False)
-
-    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        moves = moves_of(self.game, positions_of(self.game, self.game.decode(observations)))
-        is_best = np.zeros((len(observations), self.game.num_actions))
-        is_best[moves.owners(), moves.action] = best_moves(self.game, self.table, moves)
-        return np.asarray(is_best / is_best.sum(axis=1, keepdims=True).clip(min=1))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -60,6 +44,7 @@ class Solution:
             **{name: int((reachable == kind).sum()) if is_duel else None for name, kind in counts.items()},
             "guarantees": [outcome.value for outcome in outcomes],
             "guarantee_plies": [outcome.plies or None for outcome in outcomes],
+            "notes": too_long(self.game, max(outcomes, key=lambda outcome: outcome.plies)),
         }
 
     def describe(self) -> str:
@@ -80,7 +65,7 @@ class Solution:
                     for seat, each in enumerate(outcomes)
                 ),
             ]
-        return "\n".join(lines + too_long(self.game, max(outcomes, key=lambda outcome: outcome.plies)))
+        return "\n".join(lines + figures["notes"])
 
     def caveats(self) -> list[str]:
         return [] if self.game.players == 2 else [f"{_NO_SINGLE_VALUE} nash_conv is the score that matters."]

@@ -23,7 +23,7 @@ def test_the_text_labels_each_figure_and_sets_it_beside_the_baselines():
     lines = str(handzoo.evaluate("solved", GAME)).splitlines()
     assert lines[:2] == ["solved on chopsticks, sampled play", "reference: chopsticks_v0/solved (exact)"]
     assert lines[3].split() == ["agent", "random", "lookahead"]
-    assert lines[-1].split() == ["blunder_count", "0", "52", "8", "exact"]
+    assert lines[-2].split() == ["blunder_count", "0", "52", "8", "exact"]
 
 
 @pytest.mark.parametrize(
@@ -44,8 +44,8 @@ def test_printing_never_flatters_a_figure(figure, text):
 
 def test_baselines_are_scored_only_once(monkeypatch):
     handzoo.evaluate("solved", GAME)
-    scored, review = [], exact.review
-    monkeypatch.setattr(exact, "review", lambda *given: scored.append(1) or review(*given))
+    scored, review = [], exact.review_all
+    monkeypatch.setattr(exact, "review_all", lambda *given: scored.append(1) or review(*given))
     assert len(handzoo.evaluate("solved", GAME).baselines) == 2
     assert len(scored) == 1
 

@@ -35,7 +35,7 @@ class Table:
         return found
 
     def _chances(self, policy, position):
-        return policy(*self.game.encode(self.game.position(*position)))[0]
+        return policy(*self.game.encode(self.game.position(*position)))[0].astype(np.float64)
 
     def reachable(self):
         found, pending = {self.start}, [self.start]
@@ -45,8 +45,17 @@ class Table:
             pending += fresh
         return found
 
+    def turns(self):
+        """The reachable positions that have a move, in a fixed order."""
+        return sorted(position for position in self.reachable() if self.moves(position))
+
     def value(self, seat, own, others):
         """The seat's return when it plays `own`, or best responds if that is None."""
+        return self.values(seat, own, others)(self.start, self.game.max_moves)
+
+    def values(self, seat, own, others):
+        """That return as a function of the position and the moves left. `others` may be a list by seat."""
+        others = others if isinstance(others, list) else [others] * self.game.players
 
         @functools.cache
         def value(position, left):
@@ -54,14 +63,29 @@ class Table:
                 return 0.0
             moves = self.moves(position).items()
             worth = {action: rewards[seat] + value(after, left - 1) for action, (after, rewards) in moves}
-            policy = own if position[1] == seat else others
+            policy = own if position[1] == seat else others[position[1]]
             if policy is None:
                 return max(worth.values())
             return sum(self.chances(policy, position)[action] * each for action, each in worth.items())
 
-        return value(self.start, self.game.max_moves)
+        return value
 
-    def mixture_response(self, seat, policies, weights):
+    def reach(self, seat, policies, goal):
+        """The chance that the seat gets a turn in the position `goal`."""
+
+        @functools.cache
+        def reach(position, left):
+            if not left or position == (goal[-seat:] + goal[:-seat], seat):
+                return float(left > 0)
+            moves = self.moves(position).items()
+            return sum(
+                self.chances(policies[position[1]], position)[action] * reach(after, left - 1)
+                for action, (after, _) in moves
+            )
+
+        return reach(self.start, self.game.max_moves)
+
+    def mixture_response(self, seat, mixtures):
         """Walks every history, carrying how likely each seat's each draw is to have played it."""
 
         def value(position, left, reach):
@@ -72,13 +96,15 @@ class Table:
             for action, (after, rewards) in self.moves(position).items():
                 onward = list(reach)
                 if position[1] != seat:
-                    likelihood = [self.chances(policy, position)[action] for policy in policies]
+                    likelihood = [
+                        self.chances(policy, position)[action] for policy in mixtures[position[1]].policies
+                    ]
                     onward[position[1]] = reach[position[1]] * likelihood
                 paid = rewards[seat] * math.prod(each.sum() for each in onward)
                 worth.append(paid + value(after, left - 1, onward))
             return max(worth) if position[1] == seat else sum(worth)
 
-        return value(self.start, self.game.max_moves, [np.array(weights)] * self.game.players)
+        return value(self.start, self.game.max_moves, [np.array(each.weights) for each in mixtures])
 
     def guarantees(self, seat, policy=None):
         """The seat's sure score in each position. With `policy`, it must play that one's likeliest move."""

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ import handzoo
 from handzoo import agents
 from handzoo.envs.base.policy import make_greedy
 from handzoo.evaluation import curve_point
-from handzoo.solvers.chopsticks import horizon, mixture_response
+from handzoo.solvers.chopsticks import horizon, mixture_response, seating
 from handzoo.solvers.chopsticks.best_response import reachable
 from tests.solvers.chopsticks.brute_force import Table, random_policy
 
@@ -45,6 +47,7 @@ def test_solved_is_perfect(flags):
     figures = card("solved", handzoo.game("chopsticks", **flags))
     assert figures["exploitability"] == {"lower": 0, "upper": 0}
     assert (figures["solved_rate"], figures["blunder_count"], figures["blunders"]) == (1, 0, [])
+    assert (figures["blunder_rate"], figures["blunder_records"]) == (0, [])
     assert any("longer than max_moves=20" in note for note in figures["notes"]) == ("max_moves" in flags)
 
 
@@ -127,6 +130,21 @@ def test_values_that_cycle_keep_their_phase():
         )
 
 
+def test_a_score_that_will_not_settle_is_refused_after_little_work():
+    made = []
+    with pytest.raises(handzoo.HandzooError, match="max_moves of at most 20,000,000"):
+        horizon.back_up(lambda values, steps: made.append(steps) or values + steps, np.zeros(1), 10**9, 1000)
+    assert sum(made) < 1_010_000
+    assert horizon.back_up(lambda values, steps: values + steps, np.zeros(1), 2 * 10**6, 1000) == 2 * 10**6
+
+
+def test_rare_slips_in_a_game_of_a_billion_moves_are_refused_within_seconds():
+    game, started = handzoo.game("chopsticks", max_moves=10**9), time.process_time()
+    with pytest.raises(handzoo.HandzooError, match="still changes"):
+        card(rarely_wrong(game, 1e-7), game)
+    assert time.process_time() - started < 15
+
+
 def test_a_move_limit_beyond_reach_is_refused_not_cut_short():
     with pytest.raises(handzoo.HandzooError, match="max_moves of at most 1,000"):
         horizon.back_up(lambda values, steps: values + steps, np.zeros(1), 10**9, horizon.MAX_WORK)
@@ -139,7 +157,8 @@ def test_a_mixture_is_scored_by_reach_weighting(flags):
     game, weights = handzoo.game("chopsticks", **flags), [0.5, 0.3, 0.2]
     parts = [random_policy(game, 3), make_greedy(random_policy(game, 4)), agents.load("lookahead", game)]
     table = Table(game)
-    truth = np.array([table.mixture_response(seat, parts, weights) for seat in range(game.players)])
+    mixtures = [agents.mixture(parts, weights)] * game.players
+    truth = np.array([table.mixture_response(seat, mixtures) for seat in range(game.players)])
     figures = card(agents.mixture(parts, weights), game)
     assert figures["nash_conv"] == pytest.approx(truth.sum(), abs=1e-9)
     returns = [card(part, game)["vs_reference"]["mean"] for part in parts]
@@ -151,8 +170,9 @@ def test_a_mixture_is_scored_by_reach_weighting(flags):
     assert abs(card(averaged, game)["nash_conv"] - truth.sum()) > 1e-3
 
     space, widths = reachable(game), []
+    others = seating.seating(space, agents.mixture(parts, weights))[1:]
     for room in (0, 30, 100, 300, 1000):
-        lower, upper = mixture_response.response_bounds(space, list(map(space.weights, parts)), weights, room)
+        lower, upper = mixture_response.response_bounds(space, others, range(game.players), room)
         assert (lower <= truth + 1e-9).all() and (truth <= upper + 1e-9).all()
         widths.append((upper - lower).sum())
     assert widths[0] > 1e-6
@@ -168,7 +188,7 @@ def test_a_mixture_too_large_to_follow_gets_bounds(monkeypatch):
     game = handzoo.game("chopsticks", max_moves=12)
     mixed = agents.mixture([random_policy(game, 5), random_policy(game, 6)])
     truth = card(mixed, game)["exploitability"]
-    monkeypatch.setattr(mixture_response, "MAX_WORK", 0)
+    monkeypatch.setattr(seating, "MAX_WORK", 0)
     figures = card(mixed, game)
     assert figures["figures"]["exploitability"]["kind"] == "bounded"
     assert figures["exploitability"]["lower"] <= truth["lower"] <= figures["exploitability"]["upper"]

@@ -126,6 +126,15 @@ def test_a_win_beyond_the_move_limit_is_pointed_out():
     assert "max_moves=14," not in handzoo.solve("chopsticks", nubs=True, max_moves=14).describe()
 
 
+def test_the_data_carries_the_same_caveat_as_the_text():
+    solution = handzoo.solve("chopsticks", splits=False, max_moves=2)
+    slow_loss = handzoo.solve("chopsticks", max_moves=2).position("1+3 vs 0+2")
+    for each in (solution, solution.position("1+1 vs 1+1"), slow_loss):
+        (note,) = each.to_dict()["notes"]
+        assert "max_moves=2" in note and note in each.describe()
+    assert handzoo.solve("chopsticks", splits=False).to_dict()["notes"] == []
+
+
 def test_every_two_player_game_fits_and_so_do_five_players():
     assert all(size.fits(handzoo.game("chopsticks", fingers=50, **flags)) for flags in flag_sets())
     assert size.fits(handzoo.game("chopsticks", players=5, suicide=True, swap=True))
