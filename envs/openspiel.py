@@ -1,7 +1,7 @@
 """The games as OpenSpiel's. Importing this registers each as `handzoo_NAME`, with any version but 0."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -9,7 +9,18 @@ from handzoo.core.errors import HandzooError
 from handzoo.envs.adapters.spiel import Observer, Outline, SpielState, pyspiel  # type: ignore[attr-defined]
 from handzoo.envs.base.catalog import CATALOG, make_game, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Observations, Policy, Probabilities, as_mixture, ask
+from handzoo.envs.base.policy import (
+    TOLERANCE,
+    Masks,
+    Mixture,
+    Observations,
+    Policy,
+    Probabilities,
+    as_mixture,
+    ask,
+    has_actor,
+    seat_agents,
+)
 
 # isort: split
 from open_spiel.python import policy as spiel_policy  # After spiel_state, which names a missing extra.
@@ -17,6 +28,7 @@ from open_spiel.python import policy as spiel_policy  # After spiel_state, which
 __all__ = ["from_openspiel", "load_game", "to_openspiel"]
 
 WORKED_OUT = 0  # OpenSpiel has no None: this leaves a flag such as `decks` to follow from the others.
+PROBE_DECISIONS, PROBE_DEPTH = 100, 60
 
 
 def _short_name(game_id: str) -> str:
@@ -78,8 +90,14 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     def new_initial_state(self) -> SpielState:
         return self.state_class(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: dict[str, Any] | None = None) -> Observer:
-        return Observer(self.game, iig_obs_type, params)
+    def make_py_observer(self, kind: Any = None, params: dict[str, Any] | None = None) -> Observer | None:
+        """The only observation is all that one seat sees. OpenSpiel takes None to mean no such observer."""
+        if params:
+            raise HandzooError(f"The observation takes no parameters, not {params}.")
+        is_one_seat = kind is None or (
+            kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        )
+        return Observer(self.game, kind) if is_one_seat else None
 
     def max_chance_nodes_in_history(self) -> int:
         return self.outline.chance_nodes
@@ -100,23 +118,33 @@ def load_game(game: str | Game, /, **flags: Any) -> Any:
 
 
 def to_openspiel(policy: Policy, spiel_game: Any) -> Any:
-    """One of our policies, or a mixture, as an OpenSpiel policy for every seat."""
-    if len(as_mixture(policy).policies) > 1 and not spiel_game.outline.has_perfect_recall:
+    """One of our policies, a mixture or a by-seat agent, as an OpenSpiel policy for every seat."""
+    if has_actor(policy):
+        raise HandzooError("An actor gives only actions, and an OpenSpiel policy gives probabilities.")
+    seats = [as_mixture(agent) for agent in seat_agents(policy, spiel_game.num_players())]
+    if any(len(seat.policies) > 1 for seat in seats) and not spiel_game.outline.has_perfect_recall:
         raise HandzooError(
             "A mixture's play depends on its earlier rounds, which an information state does not hold."
         )
-    return _Ours(spiel_game, policy)
+    return _Ours(spiel_game, seats)
 
 
 def from_openspiel(policy: Any, spiel_game: Any) -> Policy:
-    """An OpenSpiel policy as one of ours. It is shown states that hold only what the observation does."""
-    return OpenSpielPolicy(policy, spiel_game)
+    """An OpenSpiel policy as one of ours. One that reads more than the observation holds is refused."""
+    if not isinstance(spiel_game, SpielGame):
+        raise HandzooError(f"from_openspiel takes a game from load_game, not {spiel_game}.")
+    if not hasattr(policy, "action_probabilities"):
+        raise HandzooError(
+            f"from_openspiel takes a policy with action_probabilities, not a {type(policy).__name__}. "
+            "Play a bot through agents.from_actor."
+        )
+    return OpenSpielPolicy(policy, spiel_game).for_game(spiel_game.game)
 
 
 class _Ours(spiel_policy.Policy):  # type: ignore[misc]
-    def __init__(self, spiel_game: Any, policy: Policy) -> None:
+    def __init__(self, spiel_game: Any, seats: list[Mixture]) -> None:
         super().__init__(spiel_game, list(range(spiel_game.num_players())))
-        self._mixture = as_mixture(policy)
+        self._seats = seats
 
     def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
         chances = np.average(self._answers(state), axis=0, weights=self._beliefs(state))
@@ -124,12 +152,15 @@ class _Ours(spiel_policy.Policy):  # type: ignore[misc]
 
     def _answers(self, state: SpielState) -> Probabilities:
         return np.concatenate(
-            [ask(each, *state.encode(state.current_player())) for each in self._mixture.policies]
+            [
+                ask(each, *state.encode(state.current_player()))
+                for each in self._seats[state.current_player()].policies
+            ]
         )
 
     def _beliefs(self, state: SpielState) -> Probabilities:
         """Each part's weight, times the chance that it made the mover's earlier moves."""
-        beliefs = weights = np.array(self._mixture.weights)
+        beliefs = weights = np.array(self._seats[state.current_player()].weights)
         if len(weights) > 1:
             earlier = self.game.new_initial_state()
             for action in state.history():
@@ -144,6 +175,10 @@ class OpenSpielPolicy:
     policy: Any
     spiel_game: Any
 
+    assumptions: ClassVar[tuple[str, ...]] = (
+        "The OpenSpiel policy is taken to depend on the observation alone, as it did in a sample of play.",
+    )
+
     @property
     def game(self) -> Game:
         game: Game = self.spiel_game.game
@@ -152,9 +187,39 @@ class OpenSpielPolicy:
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         distinct, which = np.unique(observations, axis=0, return_inverse=True)
         decoded, kind = self.game.decode(distinct), self.spiel_game.state_class
-        chances = np.zeros((len(distinct), self.game.num_actions))
-        for row in range(len(distinct)):
-            state = kind(self.spiel_game, kind.seated(self.game, decoded[row : row + 1]))
-            for action, chance in self.policy.action_probabilities(state).items():
-                chances[row, action] = chance
-        return chances[which]
+        states = (
+            kind(self.spiel_game, kind.seated(self.game, decoded[[row]])) for row in range(len(distinct))
+        )
+        return np.reshape([self._chances(state) for state in states], (-1, self.game.num_actions))[which]
+
+    def for_game(self, game: Game) -> Self:
+        """Refuse a policy that answers a real state otherwise than the one rebuilt from its observation."""
+        rng, state = np.random.default_rng(0), self.spiel_game.new_initial_state()
+        for _ in range(PROBE_DECISIONS):
+            if state.is_terminal() or state.move_number() > PROBE_DEPTH:
+                state = self.spiel_game.new_initial_state()
+            while state.is_chance_node():
+                state.apply_action(rng.choice(state.legal_actions()))
+            if state.is_terminal():
+                continue
+            rebuilt = self(*state.encode(state.current_player()))[0]
+            if np.abs(self._chances(state.clone()) - rebuilt).max() > TOLERANCE:
+                raise _needs_more("gave two answers for one observation")
+            state.apply_action(rng.choice(state.legal_actions()))
+        return self
+
+    def _chances(self, state: SpielState) -> Probabilities:
+        try:
+            given = self.policy.action_probabilities(state)
+        except (LookupError, pyspiel.SpielError) as error:
+            raise _needs_more(f"failed on a state ({type(error).__name__}: {error})") from None
+        chances = np.zeros(self.game.num_actions)
+        chances[list(given)] = list(given.values())
+        return chances
+
+
+def _needs_more(symptom: str) -> HandzooError:
+    return HandzooError(
+        f"The OpenSpiel policy {symptom}. It must be a function of the observation, so it cannot sample, "
+        "search, or read a history, a hidden card or a seat that the observation does not show."
+    )

@@ -1,6 +1,7 @@
 """A state of OpenSpiel's that runs on our rules. As it stands here, it serves any game without chance."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,6 +37,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         super().__init__(spiel_game)
         self.states = self.game.new_states(1, seed=0) if states is None else states
         self._returns, self._rewards = np.zeros((2, self.game.players))
+        self._has_history = states is None
 
     @staticmethod
     def outline(game: Any) -> Outline:
@@ -72,6 +74,19 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         game.kernels.observe_one(game.rules, self.states, player, observations[0], masks[0])
         return observations, masks
 
+    def history(self) -> list[int]:
+        self._require_history()
+        return list(super().history())
+
+    def history_str(self) -> str:
+        self._require_history()
+        return str(super().history_str())
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> Any:
+        """A state that `player` cannot tell from this one, drawn as chance would. Here nothing is hidden."""
+        self._require_history()
+        return self.clone()
+
     def words_for(self, player: int, with_recall: bool) -> str:
         table = self.game.describe(self.states[0], player)
         return f"{table}\nmoves: {self.history_str()}" if with_recall else table
@@ -95,6 +110,13 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
             raise self._illegal(action)
         self._returns, self._rewards = self._returns + paid, paid
 
+    def _require_history(self) -> None:
+        if not self._has_history:
+            raise HandzooError(
+                f"This OpenSpiel policy needs the moves so far, which an observation of {self.game.name} "
+                "lacks. Score it with OpenSpiel's own exploitability, or key it by the observation tensor."
+            )
+
     def _illegal(self, action: int) -> HandzooError:
         return HandzooError(f"Action {action} is illegal here. Legal: {self.legal_actions()}.")
 
@@ -102,12 +124,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 class Observer:
     """OpenSpiel's observer of one seat. Its tensor is the env's observation."""
 
-    def __init__(self, game: Game, kind: Any, parameters: dict[str, Any] | None) -> None:
-        is_one_seat = kind is None or (
-            kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        )
-        if parameters or not is_one_seat:
-            raise HandzooError("The only observation is all that one seat sees, and it takes no parameters.")
+    def __init__(self, game: Game, kind: Any) -> None:
         self._with_recall = kind is not None and kind.perfect_recall
         self.tensor = np.zeros(game.observation_size, np.float32)
         self.dict = {"observation": self.tensor}

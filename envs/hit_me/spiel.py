@@ -1,5 +1,6 @@
 """Hit Me as an OpenSpiel state, in which every card is a chance node."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ class HitMeState(SpielState):
     def __init__(self, spiel_game: Any, states: States | None = None) -> None:
         super().__init__(spiel_game, states)
         self._to_deal, self._is_drawing = 0, False
+        self._face_down: dict[int, int] = {}  # By seat, where in the history this round's card was dealt.
         if states is None:
             self._take_back_the_deal()
 
@@ -55,6 +57,25 @@ class HitMeState(SpielState):
         stock = int(left.sum())
         return [(kind, count / stock) for kind, count in enumerate(left.tolist()) if count]
 
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> Any:
+        """The same play, with the other seats' hidden cards dealt again from those unseen by `player`."""
+        history = self.history()
+        places = [] if self.is_terminal() else [at for seat, at in self._face_down.items() if seat != player]
+        unseen = self.game.rules.copies - self.states["gone"][0, : 2 * self.game.max_rank]
+        stock = np.repeat(np.arange(len(unseen)), unseen).tolist() + [history[at] for at in places]
+        stock.sort()  # Or the same dice would betray the true cards.
+        for at in places:
+            history[at] = stock.pop(min(int(sampler() * len(stock)), len(stock) - 1))
+        state = self.get_game().new_initial_state()
+        for action in history:
+            state.apply_action(action)
+        return state
+
+    def __str__(self) -> str:
+        """The whole state, since OpenSpiel's tools tell states apart by their text."""
+        lines = [super().__str__(), f"cards: {self.game.cards(self.states[0])}"]
+        return "\n".join(lines + ([f"history: {self.history_str()}"] if self._has_history else []))
+
     def words_for(self, player: int, with_recall: bool) -> str:
         """Like the env's observation, this holds the whole round, and of earlier ones only the standing."""
         lines = [f"seen by {seat_name(player)}", self.game.describe(self.states[0], player)]
@@ -87,7 +108,11 @@ class HitMeState(SpielState):
             self._is_drawing = False
             self._play(logic.HIT)
         else:
-            logic.deal_card(game.rules, self.states[0], 2 * game.players - self._to_deal)
+            number = 2 * game.players - self._to_deal
+            if number < game.players:
+                seat = (int(self.states["dealer"][0]) + 1 + number) % game.players
+                self._face_down = self._face_down | {seat: self.move_number()}
+            logic.deal_card(game.rules, self.states[0], number)
             self._to_deal -= 1
 
     def _play(self, action: int) -> None:
@@ -98,4 +123,4 @@ class HitMeState(SpielState):
 
     def _take_back_the_deal(self) -> None:
         logic.gather_cards(self.game.rules, self.states[0])
-        self._to_deal = 2 * self.game.players
+        self._to_deal, self._face_down = 2 * self.game.players, {}
