@@ -27,5 +27,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[train,render,ray,openspiel,dev]"
+	$(INSTALL) --editable ".[train,render,ray,onnx,openspiel,dev]"
 	touch $@

@@ -1,6 +1,9 @@
 """Baselines, solved play and trained agents."""
 
-from handzoo.agents.loading import load, names
-from handzoo.agents.wrappers import by_seat, from_actor, from_function, from_sb3, from_torch, mixture
+from handzoo.agents.combining import by_seat, mixture
+from handzoo.agents.loading import load
+from handzoo.agents.named import names
+from handzoo.agents.sb3 import from_sb3
+from handzoo.agents.wrappers import from_actor, from_function, from_torch
 
 __all__ = ["by_seat", "from_actor", "from_function", "from_sb3", "from_torch", "load", "mixture", "names"]

@@ -1,32 +1,26 @@
-"""From a name, a run's folder or `module:callable` to a policy."""
+"""From a name, a run's folder, a file or `module:callable` to an agent."""
 
-import functools
+import operator
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from handzoo.agents.flattening import mixed, seated
 from handzoo.agents.importing import import_callable, names_code
-from handzoo.agents.trained import load_run
-from handzoo.agents.uniform import uniform
+from handzoo.agents.named import has_agent, named, names
+from handzoo.agents.onnx_policy import OnnxPolicy
+from handzoo.agents.storing import load_run, read_agent
 from handzoo.core.errors import HandzooError, unknown
-from handzoo.envs.base.catalog import CATALOG, game_names, make_game, part
+from handzoo.envs.base.catalog import game_names, make_game
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Greedy, Policy, parts_of
-from handzoo.solvers.protocol import Solver, solvers_of, why_unsolved
+from handzoo.envs.base.policy import BySeat, Greedy, Mixture, Policy, parts_of, seat_agents
+from handzoo.solvers.protocol import solvers_of, why_unsolved
 
 Agent = Policy | str | os.PathLike[str]
 
 
-def names(game: str | Game, /) -> list[str]:
-    """The named agents that this game, with its flags, has."""
-    game = make_game(game)
-    solved = [solver.agent for solver in solvers_of(game) if solver.covers(game)]
-    return list(dict.fromkeys(["random", *CATALOG[game.id].agents, *solved]))
-
-
 def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags: Any) -> Policy:
-    """The policy with this name or reference id, in this run's folder, or at `module:callable`.
+    """The policy with this name or reference id, in this run's folder or file, or at `module:callable`.
 
     A run knows its own game, and refuses any other. A name wins over a folder: write `./solved` for that.
     """
@@ -46,29 +40,76 @@ def resolve(agent: Agent, game: str | Game | None = None, **flags: Any) -> Polic
             f"A policy is a callable from observations and masks to probabilities, not a "
             f"{type(policy).__name__}. agents.from_sb3, from_torch and from_function wrap other things."
         )
-    for own in _games_of(policy):
-        if wanted is not None and _without_move_limit(own) != _without_move_limit(wanted):
+    if (wanted := wanted or next(iter(games_of(policy)), None)) is None:
+        return policy
+    seat_agents(policy, wanted.players)
+    policy = _for_game(policy, wanted, {})
+    for own in games_of(policy):
+        if _without_move_limit(own) != _without_move_limit(wanted):
             raise HandzooError(f"This agent plays {own}, not {wanted}.")
     return policy
 
 
+def require_agent(agent: Agent, game: Game, role: str) -> None:
+    """Refuse what `resolve` would, without solving a game only to see that it can be."""
+    try:
+        if not (isinstance(agent, str) and has_agent(agent, game)):
+            resolve(agent, game)
+    except HandzooError as error:
+        raise HandzooError(f"{role} must be an agent. {error}") from None
+
+
 def game_of(policy: Policy) -> Game:
     """The game that a policy was made for."""
-    games = _games_of(policy)
+    games = games_of(policy)
     if not games:
         raise HandzooError(f"Name the game to play, {' or '.join(game_names())}: this agent does not say.")
     return games[0]
 
 
+def games_of(*agents: Policy) -> list[Game]:
+    """The game of each part that knows one. They must have the same rules."""
+    parts = [
+        each.policy if isinstance(each, Greedy) else each for agent in agents for each in parts_of(agent)
+    ]
+    games = [game for each in parts if isinstance(game := getattr(each, "game", None), Game)]
+    for game in games:
+        if _without_move_limit(game) != _without_move_limit(games[0]):
+            raise HandzooError(f"One part of this agent plays {games[0]}, and another plays {game}.")
+    return games
+
+
+def _for_game(agent: Policy, game: Game, done: dict[int, Policy]) -> Policy:
+    """A part with a `for_game` method may refuse the game, or give what is to play in its place."""
+    if isinstance(agent, BySeat | Mixture):
+        parts = agent.agents if isinstance(agent, BySeat) else agent.policies
+        settled = tuple(_for_game(part, game, done) for part in parts)
+        if all(map(operator.is_, parts, settled)):
+            return agent
+        return seated(settled) if isinstance(agent, BySeat) else mixed(settled, agent.weights)
+    if id(agent) not in done:
+        settle = getattr(type(agent), "for_game", None)
+        done[id(agent)] = settle(agent, game) if settle else agent
+    return done[id(agent)]
+
+
 def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
     text = os.fspath(agent)
-    builders = _builders(game) if game else {}
-    if isinstance(agent, str) and text in builders:
-        return builders[text](game)
-    if text and Path(text).is_dir():
+    if isinstance(agent, str) and game and (policy := named(text, game)) is not None:
+        return policy
+    if text and os.path.isdir(text):
         return load_run(text)
+    if (suffix := Path(text).suffix.lower()) in (".onnx", ".safetensors") and not names_code(text):
+        if not os.path.isfile(text):
+            raise HandzooError(f"There is no file at {text!r}.")
+        return OnnxPolicy.from_file(Path(text), game) if suffix == ".onnx" else read_agent(Path(text))
     if names_code(text):
         return import_callable(text)
+    if os.path.isfile(text):
+        raise HandzooError(
+            f"{text!r} is neither an .onnx file nor a run's weights. Load it yourself, and wrap it with "
+            "agents.from_sb3 or from_torch."
+        )
     if not isinstance(agent, str) or not text.isidentifier():
         raise HandzooError(f"There is no run's folder at {text!r}. Code is named as module:callable.")
     if game is None:
@@ -78,26 +119,6 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
             f"{why_unsolved(game, text)} So it has no {text} agent, only {', '.join(names(game))}."
         )
     raise HandzooError(f"{unknown('agent', text, names(game))} Or give a run's folder, or module:callable.")
-
-
-def _builders(game: Game) -> dict[str, Callable[[Any], Policy]]:
-    """By name, and by the id that a scorecard records for its reference."""
-    builders = {"random": lambda game: uniform} | {
-        name: part(at) for name, at in CATALOG[game.id].agents.items()
-    }
-    for solver in solvers_of(game):
-        for name in (solver.agent, solver.reference_id) if solver.covers(game) else ():
-            builders.setdefault(name, functools.partial(_solved_by, solver))
-    return builders
-
-
-def _solved_by(solver: Solver, game: Game) -> Policy:
-    return solver.solve(game).policy
-
-
-def _games_of(policy: Policy) -> list[Game]:
-    parts = [each.policy if isinstance(each, Greedy) else each for each in parts_of(policy)]
-    return [game for each in parts if isinstance(game := getattr(each, "game", None), Game)]
 
 
 def _without_move_limit(game: Game) -> tuple[str, dict[str, Any]]:

@@ -4,25 +4,30 @@ import contextlib
 import csv
 import dataclasses
 import json
+import math
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pydantic
 
 from handzoo.core import files
-from handzoo.core.errors import HandzooError
+from handzoo.core.errors import HandzooError, MissingExtraError
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.game import Game
 
-FORMAT = 1
+FORMAT = 2
 
 RECORD = "run.json"
 CURVE = "curve.csv"
 WEIGHTS = "weights.safetensors"
+KEPT = "agents"  # A folder, with DECISIONS.safetensors for each point of the curve.
 CHECKPOINT = "checkpoint.safetensors"
 SCORECARD = "scorecard.json"  # Written last, so a run that has one is finished.
+
+METHODS = ("exact", "sampled", "lower_bound", "logged")
 
 Folder = str | os.PathLike[str]
 
@@ -54,6 +59,12 @@ class Record(pydantic.BaseModel, strict=True):
     budget: int | None
     config: dict[str, Any]
     versions: dict[str, str]
+    algorithm: str = ""  # This and what follows are new in format 2.
+    decisions: int | None = None  # Those used, once the run has finished.
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.algorithm}, seed {self.seed})"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,6 +78,8 @@ class StoredRun:
     budget: int | None
     config: dict[str, Any]
     versions: dict[str, str]
+    algorithm: str
+    decisions: int | None
     curve: tuple[Point, ...]
     scorecard: dict[str, Any] | None  # None until the run has finished.
 
@@ -74,17 +87,37 @@ class StoredRun:
 def read_run(folder: Folder) -> StoredRun:
     folder = Path(folder)
     record = read_record(folder)
-    return StoredRun(
-        folder=folder,
-        game=make_game(record.game.id, **record.game.flags),
-        curve=read_curve(folder),
-        scorecard=_read_object(folder / SCORECARD) if is_finished(folder) else None,
-        **record.model_dump(exclude={"format", "game"}),
-    )
+    game, curve, card = make_game(record.game.id, **record.game.flags), read_curve(folder), None
+    if is_finished(folder):
+        card = _read_object(folder / SCORECARD)
+        with reading(folder / SCORECARD):
+            if make_game(card["game"], **card["flags"]) != game or is_foreign(card["agent"], record):
+                raise ValueError(f"it belongs to another run, {card['agent']} on {card['game']}")
+    fields = record.model_dump(exclude={"format", "game"})
+    if record.decisions is None and curve:
+        fields["decisions"] = curve[-1].decisions
+    return StoredRun(folder=folder, game=game, curve=curve, scorecard=card, **fields)
+
+
+def algorithm_of(learner: str, config: Mapping[str, Any]) -> str:
+    """What really runs: some settings of the `mmd` learner leave nothing of mirror descent."""
+    settings = config.get("mmd")
+    if learner != "mmd" or not isinstance(settings, dict):
+        return learner
+    is_soft_q = settings.get("proximity") == settings.get("sampled_share") == 0
+    return "negamax_" * bool(settings.get("negamax")) + ("soft_q" if is_soft_q else "mmd")
+
+
+def is_foreign(title: str, record: Record) -> bool:
+    """Whether a scorecard with this title was made by another run."""
+    in_format_1 = record.model_copy(update={"algorithm": record.learner}).title
+    return bool(re.fullmatch(r".* \(.*, seed \d+\)", title)) and title not in (record.title, in_format_1)
 
 
 def find_runs(directory: Folder) -> list[Path]:
-    return sorted(path.parent for path in Path(directory).rglob(RECORD))
+    """With those that have lost their record, so that they are reported and not overlooked."""
+    scored = {path.parent for path in Path(directory).rglob(SCORECARD) if (path.parent / CURVE).exists()}
+    return sorted(scored | {path.parent for path in Path(directory).rglob(RECORD)})
 
 
 def is_finished(folder: Folder) -> bool:
@@ -109,6 +142,7 @@ def read_record(folder: Path) -> Record:
         if record.config.get("flags") == record.game.flags:
             record.config["flags"] = flags
         record.game.flags = flags
+        record.algorithm = record.algorithm or algorithm_of(record.learner, record.config)
         return record
 
 
@@ -121,16 +155,19 @@ def read_curve(folder: Path) -> tuple[Point, ...]:
             raise ValueError("it is empty")
         if not lines[-1].endswith("\n") and not is_finished(folder):
             lines.pop()  # The run stopped in the middle of this row.
-        return tuple(
-            Point(
-                int(row["decisions"]),
-                float(row["seconds"]),
-                row["metric"],
-                float(row["value"]),
-                row["method"],
-            )
-            for row in csv.DictReader(lines)
-        )
+        rows = csv.DictReader(lines)
+        if lines and not set(Point._fields) <= set(rows.fieldnames or ()):
+            raise ValueError(f"its columns must be {', '.join(Point._fields)}")
+        return tuple(map(_point, rows))
+
+
+def _point(row: Mapping[str, str]) -> Point:
+    point = Point(
+        int(row["decisions"]), float(row["seconds"]), row["metric"], float(row["value"]), row["method"]
+    )
+    if point.method not in METHODS or not math.isfinite(point.value) or not 0 <= point.decisions < 2**63:
+        raise ValueError(f"its row at {point.decisions} decisions is cut short or garbled")
+    return point
 
 
 def read_tensors(path: Path) -> tuple[files.Tensors, dict[str, Any]]:
@@ -143,7 +180,9 @@ def reading(path: Path) -> Iterator[None]:
     """Report any failure to make sense of `path` as damage to its run."""
     try:
         yield
-    except (*files.DAMAGE, csv.Error) as error:
+    except MissingExtraError:
+        raise
+    except (*files.DAMAGE, csv.Error, AttributeError, ArithmeticError, RecursionError) as error:
         raise HandzooError(
             f"The run in {path.parent} is damaged: {path.name} cannot be read ({_cause(error)})."
         ) from None

@@ -2,21 +2,18 @@
 
 import dataclasses
 import functools
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.agents import run_format
 from handzoo.core.errors import HandzooError
-from handzoo.core.files import Tensors, write_tensors
+from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats, Network
-from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Observations, Policy, Probabilities, make_greedy
+from handzoo.envs.base.policy import Masks, Observations, Probabilities
 
-__all__ = ["NetworkPolicy", "TablePolicy", "load_run"]
+__all__ = ["NetworkPolicy", "TablePolicy"]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -76,33 +73,6 @@ class TablePolicy:
 
 
 Storable = NetworkPolicy | TablePolicy
-KINDS: dict[str, type[Storable]] = {kind.kind: kind for kind in (NetworkPolicy, TablePolicy)}
-
-
-def load_run(folder: run_format.Folder) -> Policy:
-    """The agent of a finished run, playing the way that the run records. It knows its `game`."""
-    run = run_format.read_run(folder)
-    if run.scorecard is None:
-        raise HandzooError(f"The run in {run.folder} has not finished. Train it again with --resume.")
-    policy = dataclasses.replace(_read_weights(run.folder / run_format.WEIGHTS, run.game), game=run.game)
-    return make_greedy(policy) if run.greedy else policy
-
-
-def write_weights(folder: Path, policy: Storable, game: Game) -> None:
-    notes = {"kind": policy.kind, "game": game.id, "flags": game.flags}
-    write_tensors(folder / run_format.WEIGHTS, policy.tensors(), notes)
-
-
-def _read_weights(path: Path, game: Game) -> Storable:
-    if not path.exists():
-        raise HandzooError(
-            f"The run in {path.parent} has no {path.name}: it logged scores only, or it is damaged."
-        )
-    tensors, notes = run_format.read_tensors(path)
-    with run_format.reading(path):
-        if make_game(notes["game"], **notes["flags"]) != game:
-            raise ValueError(f"it holds weights for another game than {game}")
-        return KINDS[notes["kind"]].from_tensors(tensors)
 
 
 def masked_softmax(logits: Floats, masks: Masks) -> Floats:

@@ -1,56 +1,22 @@
-"""Policies made from other things: several policies, a model, a torch module or a plain function."""
+"""Agents made from a user's own code: a function, an actor or a torch module."""
 
-from collections.abc import Callable, Iterable, Sequence
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
+from handzoo.agents.preprocessing import Preprocessing, Seen, each_array, preprocessing_of, rows_of
+from handzoo.agents.wrapped import Wrapped, WrappedActor, name_of
 from handzoo.core.errors import HandzooError, require
-from handzoo.envs.base.policy import (
-    Actor,
-    BySeat,
-    Masks,
-    Mixture,
-    Observations,
-    Policy,
-    Probabilities,
-    as_mixture,
-    seat_agents,
-)
+from handzoo.envs.base.policy import Masks, Observations, Policy, Probabilities, ask, sample_actions
 
+Memory = NDArray[np.float32]  # (n, size), and zeros at the start of an episode.
+Answer = Callable[[Seen, Masks, Memory], tuple[Probabilities, Memory]]
 
-def mixture(policies: Iterable[Policy], weights: Sequence[float] | None = None) -> Policy:
-    """Each seat draws one of `policies` for a whole episode. Weights default to equal, and are normalised."""
-    parts = list(policies)
-    if not parts or not all(map(callable, parts)):
-        raise HandzooError("A mixture needs at least one policy, each a callable. agents.load gives one.")
-    try:
-        shares = np.ones(len(parts)) if weights is None else np.asarray(weights, np.float64)
-    except (TypeError, ValueError):
-        raise HandzooError(f"weights must be numbers, not {weights!r}.") from None
-    if shares.shape != (len(parts),):
-        raise HandzooError(f"weights must be {len(parts)} numbers, one for each policy, not {weights!r}.")
-    if not (np.isfinite(shares).all() and (shares >= 0).all() and shares.any()):
-        raise HandzooError(f"weights must be finite, not negative and not all zero, not {weights!r}.")
-    drawn = [
-        (policy, float(share * weight))
-        for part, share in zip(map(as_mixture, parts), shares / shares.sum(), strict=True)
-        for policy, weight in zip(part.policies, part.weights, strict=True)
-        if share > 0
-    ]
-    if len(drawn) == 1:
-        return drawn[0][0]
-    return Mixture(tuple(policy for policy, _ in drawn), tuple(weight for _, weight in drawn))
-
-
-def by_seat(agents: Iterable[Policy]) -> Policy:
-    """An agent that plays the first of `agents` in seat 0, the next in seat 1, and so on."""
-    parts = tuple(agents)
-    if not parts or not all(map(callable, parts)):
-        raise HandzooError("by_seat needs an agent for each seat, each a callable. agents.load gives one.")
-    return BySeat(tuple(seat_agents(part, len(parts))[seat] for seat, part in enumerate(parts)))
+UNWRAPPED = "No env was given, so the model is taken to see observations as handzoo's envs give them."
 
 
 def from_actor(
@@ -62,90 +28,125 @@ def from_actor(
     """
     if not callable(act):
         raise HandzooError(f"from_actor takes a callable, not a {type(act).__name__}.")
-    return Actor(act, None if initial_state is None else np.array(initial_state))
+    return WrappedActor(
+        Wrapped(act, name_of(act)), None if initial_state is None else np.array(initial_state)
+    )
 
 
-def from_function(function: Callable[[NDArray[np.float32], NDArray[np.int8]], ArrayLike]) -> Policy:
-    """Wrap `function(observation, action_mask)`, which returns one action or every action's probability."""
+def from_function(function: Callable[[Any, NDArray[np.int8]], ArrayLike], *, env: Any = None) -> Policy:
+    """Wrap `function(observation, action_mask)`, which returns one action or every action's probability.
 
-    def policy(observations: Observations, action_masks: Masks, /) -> Probabilities:
-        probabilities = np.zeros(action_masks.shape)
-        actions = action_masks.shape[1]
-        for row, observation, mask in zip(probabilities, observations, action_masks, strict=True):
-            answer = np.asarray(function(observation, mask))
-            if answer.shape == () and answer.dtype.kind in "iub" and 0 <= answer < actions:
-                row[int(answer)] = 1
-            elif answer.shape == row.shape and answer.dtype.kind in "iubf":
-                row[:] = answer
+    With `env`, the observation is the one that this env, with its wrappers, would give.
+    """
+    if not callable(function):
+        raise HandzooError(f"from_function takes a callable, not a {type(function).__name__}.")
+
+    def answer(seen: Seen, masks: Masks, memory: Memory) -> tuple[Probabilities, Memory]:
+        probabilities, actions = np.zeros(masks.shape), masks.shape[1]
+        for row, observation, mask in zip(probabilities, rows_of(seen), masks.copy(), strict=True):
+            given = np.asarray(function(observation, mask))
+            if given.shape == () and given.dtype.kind in "iub" and 0 <= given < actions:
+                row[int(given)] = 1
+            elif given.shape == row.shape and given.dtype.kind in "iubf":
+                row[:] = given
             else:
                 raise HandzooError(
                     f"The function must return an action from 0 to {actions - 1}, "
-                    f"or {actions} probabilities, not {answer.tolist()!r}."
+                    f"or {actions} probabilities, not {given.tolist()!r}."
                 )
-        return probabilities
+        return probabilities, memory
 
-    policy.__name__ = getattr(function, "__name__", "function")
-    return policy
+    return agent_of(answer, Preprocessing() if env is None else preprocessing_of(env), name_of(function))
 
 
-def from_torch(module: Any) -> Policy:
-    """Wrap a torch module from observations to logits. It runs in eval mode, and is left as it was."""
-    torch = require("torch", "train")
-    if not isinstance(module, torch.nn.Module):
+def from_torch(module: Any, *, env: Any = None) -> Policy:
+    """Wrap a torch module from observations to logits. It runs in eval mode, and is left as it was.
+
+    With `env`, the observations are those that this env, with its wrappers, would give.
+    """
+    if not isinstance(module, require("torch", "train").nn.Module):
         raise HandzooError(f"from_torch takes a torch.nn.Module, not a {type(module).__name__}.")
 
-    def logits(observations: Observations, action_masks: Masks) -> Any:
+    def answer(seen: Seen, masks: Masks, memory: Memory) -> tuple[Probabilities, Memory]:
+        torch = require("torch", "train")
         like = next(module.parameters(), torch.zeros(()))
-        return module(torch.tensor(observations).to(like))
-
-    return _softmax_policy(module, logits, type(module).__name__)
-
-
-def from_sb3(model: Any) -> Policy:
-    """Wrap a Stable-Baselines3 model: MaskablePPO, PPO or A2C as its probabilities, DQN as its best move."""
-    network = getattr(model, "policy", None)
-    if not hasattr(network, "obs_to_tensor"):
-        raise HandzooError(f"from_sb3 takes a Stable-Baselines3 model, not a {type(model).__name__}.")
-    space = model.observation_space
-
-    def logits(observations: Observations, action_masks: Masks) -> Any:
-        is_dict = isinstance(space, spaces.Dict)
-        expected = (space["observation"] if is_dict else space).shape
-        if expected != observations.shape[1:]:
+        with evaluating(module):
+            logits = module(each_array(lambda array: torch.tensor(array).to(like), seen))
+        if not torch.is_tensor(logits):
             raise HandzooError(
-                f"The model takes observations of shape {expected}, but this game's have "
-                f"{observations.shape[1:]}. Was it trained on another game, or other flags?"
+                f"The module must return logits of shape {masks.shape}, not a {type(logits).__name__}. "
+                "If it has a memory, use agents.from_actor."
             )
-        both = {"observation": observations, "action_mask": action_masks}
-        inputs, _ = model.policy.obs_to_tensor({key: both[key] for key in space} if is_dict else observations)
-        if hasattr(network, "q_net"):
-            return model.policy.q_net(inputs)
-        return model.policy.get_distribution(inputs).distribution.logits
+        return softmax_of(logits.cpu().double().numpy(), masks), memory
 
-    return _softmax_policy(network, logits, type(model).__name__, best_only=hasattr(network, "q_net"))
+    steps = Preprocessing(assumptions=[UNWRAPPED]) if env is None else preprocessing_of(env)
+    return agent_of(answer, steps, type(module).__name__)
 
 
-def _softmax_policy(
-    module: Any, logits_of: Callable[[Observations, Masks], Any], name: str, best_only: bool = False
-) -> Policy:
-    torch = require("torch", "train")
+def softmax_of(logits: NDArray[Any], masks: Masks) -> Probabilities:
+    """The softmax over the legal moves of someone's network, whose outputs may not be logits at all."""
+    if logits.shape != masks.shape:
+        raise HandzooError(f"The network must return logits of shape {masks.shape}, not {logits.shape}.")
+    logits = logits.astype(np.float64)
+    # The tolerance is for half precision. Constant or one-hot rows may well be meant as logits.
+    if (logits >= 0).all() and (abs(logits.sum(axis=1) - 1) < 0.01).all() and len(np.unique(logits)) > 16:
+        raise HandzooError(
+            "The network's outputs sum to 1, so they seem to be probabilities, and a second softmax would "
+            "describe another agent. Leave out its last softmax, or take the logarithm."
+        )
+    masked = np.where(masks != 0, logits, -np.inf)
+    with np.errstate(invalid="ignore"):  # Whoever asks a policy names a NaN.
+        weights = np.exp(masked - masked.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
-    def policy(observations: Observations, action_masks: Masks, /) -> Probabilities:
-        modes = [(part, part.training) for part in module.modules()]
-        module.eval()
-        try:
-            with torch.no_grad():
-                logits = logits_of(observations, action_masks)
-        finally:
-            for part, was_training in modes:
-                part.training = was_training
-        if not torch.is_tensor(logits) or logits.shape != action_masks.shape:
-            given = tuple(logits.shape) if torch.is_tensor(logits) else f"a {type(logits).__name__}"
-            raise HandzooError(f"The module must return logits of shape {action_masks.shape}, not {given}.")
-        masked = logits.cpu().double().masked_fill(torch.tensor(action_masks == 0), -torch.inf)
-        if best_only:
-            return np.asarray(torch.nn.functional.one_hot(masked.argmax(dim=1), masked.shape[1]).double())
-        return np.asarray(masked.softmax(dim=1))
 
-    policy.__name__ = name
-    return policy
+@contextlib.contextmanager
+def evaluating(module: Any) -> Iterator[None]:
+    modes = [(part, part.training) for part in module.modules()]
+    module.eval()
+    try:
+        with require("torch", "train").no_grad():
+            yield
+    finally:
+        for part, was_training in modes:
+            part.training = was_training
+
+
+def agent_of(answer: Answer, steps: Preprocessing, name: str, memory_size: int = 0, **about: Any) -> Policy:
+    """A policy, or an actor if the model has a memory or sees a stack of frames."""
+
+    def policy(observations: Observations, masks: Masks, /) -> Probabilities:
+        return answer(steps(observations, masks), masks, np.zeros((len(masks), 0), np.float32))[0]
+
+    wrapped = Wrapped(policy, name, tuple(dict.fromkeys(steps.assumptions)), **about)
+    if not (memory_size or steps.stack):
+        return wrapped
+    size = memory_size
+    if steps.stack:
+        if steps.game is None:
+            raise HandzooError("A stack of frames can be replayed only over one of handzoo's own envs.")
+        size += steps.stack.size * (steps.game.observation_size + steps.game.num_actions)
+    act = _Remembering(answer, steps, memory_size, np.random.default_rng(0))
+    return WrappedActor(dataclasses.replace(wrapped, call=act), np.zeros(size, np.float32))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Remembering:
+    """A state is the model's memory, and then any frames, each an observation and its mask."""
+
+    answer: Answer
+    steps: Preprocessing
+    memory_size: int
+    rng: np.random.Generator
+
+    def __call__(self, observations: Observations, masks: Masks, states: Memory) -> tuple[Any, Memory]:
+        memory, frames = np.hsplit(states, [self.memory_size])
+        seen = self.steps(observations, masks)
+        if self.steps.stack:
+            latest = np.hstack([observations, masks], dtype=np.float32)
+            frames = np.hstack([frames[:, latest.shape[1] :], latest])
+            shown, legal = np.dsplit(frames.reshape(len(masks), -1, latest.shape[1]), [-masks.shape[1]])
+            seen = self.steps.stacked(shown, legal.astype(np.int8))
+        probabilities, memory = self.answer(seen, masks, memory)
+        checked = ask(lambda *_: probabilities, observations, masks)
+        return sample_actions(checked, self.rng), np.hstack([memory, frames])

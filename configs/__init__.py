@@ -1,13 +1,17 @@
 """The shipped experiments, one TOML file each, and the reading of any config."""
 
+import functools
 import os
 import tomllib
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from handzoo.configs.suite import suite as tasks_of
 from handzoo.core.errors import HandzooError, unknown
 from handzoo.train.config import Config
+from handzoo.train.settings import LEARNERS
 
 __all__ = ["Config", "load", "names"]
 
@@ -24,12 +28,43 @@ def load(config: str | os.PathLike[str], learner: str | None = None, overrides: 
     """A shipped config or a file, checked. `overrides` are lines such as `ppo.epochs=2`."""
     path = _find(config, Path())
     try:
-        values = _read(path, ())
-        for line in overrides:
-            values = _merged(values, _override(line))
-        return Config.check(values if learner is None else values | {"learner": learner})
+        files = _read(path, ())
+        layers = [
+            *files.values(),
+            *map(_override, overrides),
+            {} if learner is None else {"learner": learner},
+        ]
+        checked = Config.check(functools.reduce(_merged, layers))
     except HandzooError as error:
         raise HandzooError(f"{os.fspath(config)}: {error}") from None
+    _warn_of_an_early_stop(checked, layers)
+    return _with_suite_reference(checked, list(files))
+
+
+def _warn_of_an_early_stop(config: Config, layers: list[Values]) -> None:
+    """Whoever sets a budget expects it to be used, and may not know what the config inherits."""
+    stop_at = config.learner_settings().get("stop_at")
+    if config.learner not in LEARNERS or stop_at is None or stop_at >= config.budget:
+        return
+    for layer in reversed(layers):
+        if "stop_at" in layer.get(config.learner, ()):
+            return
+        if "budget" in layer:
+            warnings.warn(
+                f"{config.name} inherits {config.learner}.stop_at = {stop_at:,}, so it stops short of its "
+                f"budget of {config.budget:,}. Set {config.learner}.stop_at too, to use more.",
+                stacklevel=3,
+            )
+            return
+
+
+def _with_suite_reference(config: Config, files: list[Path]) -> Config:
+    """The reference of the nearest shipped config's task, unless the game is no longer that task's."""
+    shipped = [path.stem for path in files if path.resolve().parent == SHIPPED.resolve()]
+    for task in tasks_of("v0"):
+        if config.reference is None and [task.name] == shipped[-1:] and task.game == config.make_game():
+            return config.model_copy(update={"reference": task.reference})
+    return config
 
 
 def _find(config: str | os.PathLike[str], beside: Path) -> Path:
@@ -44,7 +79,8 @@ def _find(config: str | os.PathLike[str], beside: Path) -> Path:
     raise HandzooError(f"There is no config file at {path}.")
 
 
-def _read(path: Path, children: tuple[Path, ...]) -> Values:
+def _read(path: Path, children: tuple[Path, ...]) -> dict[Path, Values]:
+    """The file's values, after those of each file that it extends."""
     if path.resolve() in children:
         raise HandzooError(f"extends goes round in a circle, back to {path}.")
     which = path if children else "the file"
@@ -58,7 +94,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> Values:
     if not isinstance(parent, str | None):
         raise HandzooError(f"extends must be a shipped config's name or a path, not {parent!r}.")
     inherited = {} if parent is None else _read(_find(parent, path.parent), (*children, path.resolve()))
-    return _merged(inherited, {"name": path.stem} | values)
+    return inherited | {path: {"name": path.stem} | values}
 
 
 def _override(line: str) -> Values:

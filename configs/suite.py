@@ -16,6 +16,7 @@ class Task:
     game: Game
     metric: str  # A key of the scorecard.
     budget: int  # Decisions by all seats.
+    reference: str  # The opponent behind `vs_reference`, whatever has been solved since.
 
     @property
     def higher_is_better(self) -> bool:
@@ -29,11 +30,12 @@ def suite(version: str = "v0") -> tuple[Task, ...]:
 
 
 def _chopsticks(name: str, budget: int, metric: str = "solved_rate", **flags: Any) -> Task:
-    return Task(name, make_game("chopsticks_v0", **flags), metric, budget)
+    game = make_game("chopsticks_v0", **flags)
+    return Task(name, game, metric, budget, f"chopsticks_v0/{'solved' if game.players == 2 else 'maximin'}")
 
 
-def _hit_me(name: str, budget: int, metric: str, **flags: Any) -> Task:
-    return Task(name, make_game("hit_me_v0", **flags), metric, budget)
+def _hit_me(name: str, budget: int, metric: str, reference: str, **flags: Any) -> Task:
+    return Task(name, make_game("hit_me_v0", **flags), metric, budget, reference)
 
 
 _VERSIONS = {
@@ -50,13 +52,13 @@ _VERSIONS = {
         _chopsticks("chopsticks_zombies_nubs_no_revive", 4_000_000, zombies=True, nubs=True, revive=False),
         _chopsticks("chopsticks_ten_fingers", 4_000_000, fingers=10),
         _chopsticks("chopsticks_three_players", 2_000_000, "nash_conv", players=3),
-        _hit_me("hit_me_one_player", 5_000_000, "regret", players=1),
-        _hit_me("hit_me_one_hit", 20_000_000, "exploitability", max_hits=1),
-        _hit_me("hit_me_two_hits", 10_000_000, "exploitability", max_hits=2),
-        _hit_me("hit_me", 20_000_000, "exploitability"),
-        _hit_me("hit_me_four_players", 10_000_000, "vs_reference", players=4),
-        _hit_me("hit_me_match", 10_000_000, "vs_reference", mode="match"),
-        _hit_me("hit_me_running_total", 10_000_000, "vs_reference", mode="running_total"),
-        _hit_me("hit_me_winner_deals", 10_000_000, "vs_reference", mode="winner_deals"),
+        _hit_me("hit_me_one_player", 5_000_000, "regret", "optimum-1", players=1),
+        _hit_me("hit_me_one_hit", 20_000_000, "exploitability", "cfr-1", max_hits=1),
+        _hit_me("hit_me_two_hits", 10_000_000, "exploitability", "cfr-1", max_hits=2),
+        _hit_me("hit_me", 20_000_000, "exploitability", "hit_me_v0-reference-1"),
+        _hit_me("hit_me_four_players", 10_000_000, "vs_reference", "rule_of_thumb", players=4),
+        _hit_me("hit_me_match", 10_000_000, "vs_reference", "rule_of_thumb", mode="match"),
+        _hit_me("hit_me_running_total", 10_000_000, "vs_reference", "lookahead", mode="running_total"),
+        _hit_me("hit_me_winner_deals", 10_000_000, "vs_reference", "rule_of_thumb", mode="winner_deals"),
     )
 }

@@ -7,6 +7,7 @@ import pydantic
 from pydantic import Field
 
 from handzoo.agents.importing import names_code
+from handzoo.agents.run_format import algorithm_of
 from handzoo.core.errors import HandzooError, unknown
 from handzoo.envs.base.catalog import game_classes, make_game
 from handzoo.envs.base.game import Game
@@ -21,6 +22,8 @@ class Config(Shared):
     flags: dict[str, Any] = Field(default_factory=dict)
     learner: str = "ppo"
     greedy: bool | None = None
+    reference: str | None = None
+    keep_agents: bool = False
     ppo: PPOSection = PPOSection()
     mmd: MMDSection = MMDSection()
     tabular: TabularSection = TabularSection()
@@ -37,8 +40,15 @@ class Config(Shared):
     def record(self) -> dict[str, Any]:
         """All that shapes a run, defaults included, and so without the other learners' tables."""
         game = self.make_game()
-        unused = {*LEARNERS, "settings"} - {self._table}
+        unused = {*LEARNERS, "settings"} - {self._table} | (
+            {"keep_agents"} if not self.keep_agents else set()
+        )
         return self.model_dump(exclude=unused) | {"game": game.id, "flags": game.flags}
+
+    @property
+    def algorithm(self) -> str:
+        """What the learner really runs with these settings."""
+        return algorithm_of(self.learner, self.record())
 
     @classmethod
     def _home_of(cls, key: str, is_in_table: bool) -> str | None:

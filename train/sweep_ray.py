@@ -51,6 +51,7 @@ def cluster(address: str, configs: Iterable[Config]) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as staged:
         for path in _own_files(configs):
             copy = shutil.copytree if path.is_dir() else shutil.copy
+            Path(staged, path).parent.mkdir(parents=True, exist_ok=True)
             copy(path, Path(staged, path))
         try:
             connection = ray.init(address=address, runtime_env={"working_dir": staged}, **QUIET)
@@ -73,15 +74,21 @@ def _require_listener(address: str) -> None:
 
 
 def _own_files(configs: Iterable[Config]) -> set[Path]:
-    """What the configs need from the working folder: opponents' runs, and the user's modules."""
+    """What the configs need from the working folder: stored agents, and the user's modules."""
     here, paths = Path.cwd(), set()
-    for name in {name for config in configs for name in (config.learner, config.opponent)}:
+    for name in {
+        name for config in configs for name in (config.learner, config.opponent, config.reference) if name
+    }:
         if names_code(name):
             import_callable(name)
-        elif Path(name, "run.json").is_file() and not (Path(name).is_absolute() or ".." in Path(name).parts):
+        elif _is_stored(Path(name)) and not (Path(name).is_absolute() or ".." in Path(name).parts):
             paths.add(Path(name))
     for name, module in list(sys.modules.items()):
         top, file = name.partition(".")[0], Path(getattr(module, "__dict__", {}).get("__file__") or "")
         if top != "handzoo":
             paths |= {path for path in (Path(top), Path(f"{top}.py")) if file.is_relative_to(here / path)}
     return paths
+
+
+def _is_stored(agent: Path) -> bool:
+    return (agent / "run.json").is_file() or (agent.suffix in (".onnx", ".safetensors") and agent.is_file())

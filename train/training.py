@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from handzoo import agents
-from handzoo.agents import run_format, trained
+from handzoo.agents import run_format, storing
 from handzoo.agents.importing import import_callable
+from handzoo.agents.loading import require_agent
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Policy
@@ -23,14 +24,25 @@ Learn = Callable[[Game, dict[str, Any], int, Run], Policy]
 
 
 def train(
-    config: Config, seed: int, folder: run_format.Folder, *, resume: bool = False
+    config: Config,
+    seed: int,
+    folder: run_format.Folder,
+    *,
+    resume: bool = False,
+    effort: float = 1.0,
+    baselines: bool = True,
+    device: str | None = None,
 ) -> run_format.StoredRun:
-    """Train and score in `folder`. With `resume`, go on from its checkpoint, or return it if finished."""
+    """Train and score in `folder`. With `resume`, go on from its checkpoint, or return it if finished.
+
+    `effort` and `baselines` are for the final scorecard. `device` is what this process calls the config's.
+    """
     if resume and run_format.is_finished(folder):
         done = run_format.read_run(folder)
         require_same(Path(folder), done.config | {"seed": done.seed}, config.record() | {"seed": seed})
         return done
-    learn, game = check(config), config.make_game()
+    here = config if device is None else Config.check(config.model_dump() | {"device": device})
+    learn, game = check(here), config.make_game()
     with Run(
         folder,
         game,
@@ -41,8 +53,12 @@ def train(
         greedy=config.greedy,
         config=config.record(),
         resume=resume,
+        keep_agents=config.keep_agents,
+        reference=config.reference,
+        effort=effort,
+        baselines=baselines,
     ) as run:
-        policy = learn(game, config.learner_settings(), seed, run)
+        policy = learn(game, here.learner_settings(), seed, run)
         if not run_format.is_finished(folder):
             _finish(run, config.learner, policy)
     return run_format.read_run(folder)
@@ -53,12 +69,15 @@ def check(config: Config) -> Learn:
     require("tensorboard", "train")
     if config.learner in ("ppo", "mmd"):
         require("sb3_contrib" if config.learner == "ppo" else "torch", "train")
+    if config.learner in LEARNERS:
         _require_device(config.device)
     if config.opponent not in (SELF, POOL):
         try:
             agents.load(config.opponent, config.make_game())
         except HandzooError as error:
             raise HandzooError(f"opponent must be {SELF!r}, {POOL!r} or an agent. {error}") from None
+    if config.reference is not None:
+        require_agent(config.reference, config.make_game(), "reference")
     if config.learner in LEARNERS:
         learn: Learn = importlib.import_module(f"handzoo.train.{config.learner}").learn
         return learn
@@ -75,8 +94,8 @@ def _finish(run: Run, learner: str, policy: Policy) -> None:
     if not callable(policy):
         raise HandzooError(f"The learner {learner} must return a policy, not {policy!r}.")
     run.finish(policy)
-    if not isinstance(policy, trained.Storable):
+    if not (run.folder / run_format.WEIGHTS).exists():
         warnings.warn(
-            f"{run.folder} holds scores but no weights: only a NetworkPolicy or a TablePolicy can be stored.",
+            f"{run.folder} holds scores but no weights: it can store only {storing.STORABLE}.",
             stacklevel=3,
         )

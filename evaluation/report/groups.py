@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from handzoo.agents import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.envs.base.game import Game
-from handzoo.evaluation.scorecard import Scorecard
+from handzoo.evaluation.scorecard import Scorecard, Scores
 
 
 class Scored(NamedTuple):
@@ -20,9 +21,14 @@ class Scored(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Group:
-    label: str  # The learner, and whatever sets this group apart from others of that learner.
+    label: str  # The algorithm, and whatever sets this group apart from others that ran it.
     number: int  # The same for one label in every game.
     runs: tuple[Scored, ...]
+
+    @property
+    def decisions(self) -> int | None:
+        """The most that any of its runs used."""
+        return max((run.decisions for run, _ in self.runs if run.decisions), default=None)
 
     def curves(self) -> dict[tuple[str, str], list[dict[int, float]]]:
         """For each metric and its method, the curve of every run that logged it."""
@@ -48,7 +54,7 @@ def gather(directories: Iterable[Path]) -> tuple[dict[Game, list[Group]], list[s
     """Each game's groups, and a sentence for each run that is left out."""
     left_out: list[str] = []
     alike: dict[Game, dict[str, dict[int, Scored]]] = {}
-    for scored in sorted(_read(directories, left_out), key=lambda each: (each.run.name, each.run.learner)):
+    for scored in sorted(_read(directories, left_out), key=lambda each: (each.run.name, each.run.algorithm)):
         run = scored.run
         by_seed = alike.setdefault(run.game, {}).setdefault(json.dumps(_settings(scored), sort_keys=True), {})
         if (first := by_seed.setdefault(run.seed, scored)) is not scored:
@@ -70,18 +76,41 @@ def _read(directories: Iterable[Path], left_out: list[str]) -> Iterator[Scored]:
                 raise HandzooError(f"The run in {folder} has not finished.")
             with run_format.reading(folder / run_format.SCORECARD):
                 card = Scorecard.from_dict(run.scorecard)
-                card.describe()  # Fails on a figure that is not a number.
+                _require_sound(card)
         except HandzooError as error:
             left_out.append(str(error))
         else:
             yield Scored(run, card)
 
 
+def _require_sound(card: Scorecard) -> None:
+    card.describe()
+    for scores in (card.scores, *card.baselines.values()):
+        _require_sound_scores(scores)
+
+
+def _require_sound_scores(scores: Scores) -> None:
+    if not all(isinstance(text, str) for text in (scores.reference_id, *scores.blunders)):
+        raise ValueError("its reference and its blunders must be text")
+    if not {"exploitability", "vs_reference"} <= set(scores.figures):
+        raise ValueError("it lacks exploitability or vs_reference")
+    for name, figure in scores.figures.items():
+        ends = [end for end in (figure.value, figure.low, figure.high) if end is not None]
+        if figure.kind not in ("exact", "bounded", "sampled") or not all(map(math.isfinite, ends)):
+            raise ValueError(f"its {name} is not a figure")
+
+
 def _settings(scored: Scored) -> dict[str, Any]:
     """All that must be equal for two runs to be pooled."""
     run, card = scored
-    facts = {"name": run.name, "learner": run.learner, "budget": run.budget, "play": card.play}
-    return _flat(run.config) | facts | {"reference": card.scores.reference_id}
+    facts = {"name": run.name, "learner": run.algorithm, "budget": run.budget, "play": card.play}
+    facts["reference"] = card.scores.reference_id
+    config = {key: value for key, value in _flat(run.config).items() if key.rpartition(".")[2] != "seed"}
+    if {"game", "opponent", "learner"} <= set(config) and config["learner"] == run.learner:
+        # One of our own configs. These keys change no weight, or are among the facts.
+        config = {key: config[key] for key in config if key not in (*facts, "keep_agents")}
+    own = {key: value for key, value in config.items() if (key, value) not in facts.items()}
+    return {"config." * (key in facts) + key: value for key, value in own.items()} | facts
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -94,7 +123,7 @@ def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def _labelled(alike: list[dict[int, Scored]], numbers: dict[str, int]) -> list[Group]:
     members = [tuple(by_seed[seed] for seed in sorted(by_seed)) for by_seed in alike]
     settings = [_settings(runs[0]) for runs in members]
-    groups = []
+    groups: list[Group] = []
     for runs, own in zip(members, settings, strict=True):
         rivals = [other for other in settings if other["learner"] == own["learner"]]
         apart = [key for key in own if any(other.get(key) != own[key] for other in rivals)]
@@ -102,5 +131,7 @@ def _labelled(alike: list[dict[int, Scored]], numbers: dict[str, int]) -> list[G
             apart = ["name"]
         words = ", ".join(f"{key}={own[key]}" for key in apart)
         label = f"{own['learner']} ({words})" if words else own["learner"]
+        if twins := sum(group.label.partition(" #")[0] == label for group in groups):
+            label += f" #{twins + 1}"  # Their settings differ but read alike, as 1 and "1" do.
         groups.append(Group(label, numbers.setdefault(label, len(numbers)), runs))
     return groups

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from xml.etree.ElementTree import Element, tostring
 
+from handzoo.core.stats import FEWEST_FOR_CONFIDENCE
 from handzoo.envs.base.game import Game
 from handzoo.evaluation.report.charts import LINEAR_BELOW, OPTIMA, Curves, chart, colour
 from handzoo.evaluation.report.groups import Group
@@ -27,9 +28,9 @@ th { background: #f4f5f7 } .figure { white-space: nowrap }
 figure { margin: 0.6rem 0 0 } figcaption { font-weight: 600 } img { width: 100% }
 """
 METHOD = (
-    "Each figure is the interquartile mean over seeds, with a 95% bootstrap interval in brackets or as a "
-    "band. One seed gives no interval, and a few give one that tends to be too narrow. Exact, sampled and "
-    "bound say how each run's own figure is known."
+    "Each figure is the interquartile mean over seeds. Its brackets, or its band, are a 95% interval from "
+    f"{FEWEST_FOR_CONFIDENCE} seeds on. Fewer cannot support one, so then they are the range of the seeds. "
+    "Exact, sampled and bound say how each run's own figure is known."
 )
 METHODS = {
     "sampled": "from a sample, so it can differ from the final score",
@@ -131,16 +132,16 @@ def _scores(game: Game, groups: Sequence[Group], rows: Sequence[Row]) -> Element
     lines: list[list[Content]] = []
     about: list[Content]
     for group in groups:
-        budget = group.runs[0].run.budget
-        about = [_keyed(group), str(len(group.runs)), f"{budget:,}" if budget else ""]
+        counts = (len(group.runs), group.runs[0].run.budget, group.decisions)
+        about = [_keyed(group), *(f"{count:,}" if count else "" for count in counts)]
         lines.append([*about, *(_figures(rows, group.label, metric) for metric in metrics)])
     for name in baselines(groups):
-        about = [_tag("span", name, kind="aside"), "", ""]
+        about = [_tag("span", name, kind="aside"), "", "", ""]
         lines.append([*about, *(_figures(rows, name, metric) for metric in metrics)])
     references = ", ".join(dict.fromkeys(row.reference for row in rows))
     return _tag(
         "div",
-        _table(["agent", "seeds", "budget", *metrics], lines),
+        _table(["agent", "seeds", "budget", "decisions used", *metrics], lines),
         _tag("small", f"Reference: {references}"),
     )
 

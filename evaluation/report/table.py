@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from handzoo.core.stats import estimate
+from handzoo.core.stats import FEWEST_FOR_CONFIDENCE, estimate
 from handzoo.envs.base.game import Game
 from handzoo.evaluation.report.groups import Group
 from handzoo.evaluation.scorecard import Figure, Scores
@@ -30,6 +30,8 @@ class Row:
     iqm: float
     low: float | None
     high: float | None
+    interval: str | None  # What `low` and `high` are: "95%", or the "range" of too few seeds for that.
+    decisions: int | None  # The most that a run used.
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -42,7 +44,7 @@ class Row:
             text = self._number(self.iqm)
         if self.low is None or self.high is None:
             return text
-        return f"{text} [{self._number(self.low)}, {self._number(self.high)}]"
+        return f"{text} [{self.interval} {self._number(self.low)} to {self._number(self.high)}]"
 
     def _number(self, value: float) -> str:
         return f"{value:,.1f}" if self.metric == "blunder_count" else str(Figure.exact(value))
@@ -58,17 +60,32 @@ def task_name(groups: Sequence[Group]) -> str:
 
 
 def baselines(groups: Sequence[Group]) -> dict[str, Scores]:
-    return {name: scores for group in groups for name, scores in group.runs[0].card.baselines.items()}
+    """Under labels that no group has, and apart for each reference."""
+    cards = [card for group in groups for _, card in group.runs]
+    has_several = len({card.scores.reference_id for card in cards}) > 1
+    found = {}
+    for name, scores in (each for card in cards for each in card.baselines.items()):
+        words = ["baseline"] * any(group.label.partition(" (")[0] == name for group in groups)
+        words += [f"reference={scores.reference_id}"] * has_several
+        found[f"{name} ({', '.join(words)})" if words else name] = scores
+    return found
 
 
 def rows_of(game: Game, groups: Sequence[Group]) -> Iterator[Row]:
     for group in groups:
         run = group.runs[0].run
         about = {"task": run.name, "agent": group.label, "seeds": len(group.runs), "budget": run.budget}
-        yield from _rows([card.scores for _, card in group.runs], game=str(game), **about)
+        by_seed = [card.scores for _, card in group.runs]
+        yield from _rows(by_seed, game=str(game), decisions=group.decisions, **about)
     for name, scores in baselines(groups).items():
         yield from _rows(
-            [scores], game=str(game), task=task_name(groups), agent=name, seeds=None, budget=None
+            [scores],
+            game=str(game),
+            task=task_name(groups),
+            agent=name,
+            seeds=None,
+            budget=None,
+            decisions=None,
         )
 
 
@@ -80,8 +97,9 @@ def _rows(by_seed: Sequence[Scores], **about: Any) -> Iterator[Row]:
             if len(values) == len(by_seed) and None not in values:
                 iqm, *ends = map(float, estimate(values))
                 low, high = (None if math.isnan(end) else end for end in ends)
-                reference = by_seed[0].reference_id
-                yield Row(**about, reference=reference, metric=metric, kind=kind, iqm=iqm, low=low, high=high)
+                interval = None if low is None else "range" if len(values) < FEWEST_FOR_CONFIDENCE else "95%"
+                about |= {"reference": by_seed[0].reference_id, "interval": interval}
+                yield Row(**about, metric=metric, kind=kind, iqm=iqm, low=low, high=high)
 
 
 def _columns(figures: Sequence[Figure]) -> dict[str, list[Any]]:

@@ -22,9 +22,10 @@ class Report:
 
     def describe(self) -> str:
         """The headlines as a Markdown table."""
-        lines = [["task", "agent", "seeds", "metric", "interquartile mean [95% interval]", "each run"]]
+        lines = [["task", "agent", "seeds", "decisions", "metric", "interquartile mean", "each run"]]
         for row in self.headlines:
-            cells = [row.task, row.agent, str(row.seeds or ""), row.metric, row.describe(), row.kind]
+            counts = [f"{count:,}" if count else "" for count in (row.seeds, row.decisions)]
+            cells = [row.task, row.agent, *counts, row.metric, row.describe(), row.kind]
             lines.append([printable(cell).replace("|", r"\|") for cell in cells])
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from handzoo.cli.output import Json, say
-from handzoo.cli.train import Configs, Learner, Overrides
+from handzoo.cli.train import Baselines, Configs, Effort, Learner, Overrides
 from handzoo.core.errors import HandzooError
 
 RUNS = Path("runs")
@@ -30,6 +30,8 @@ def sweep(
     ] = None,
     learner: Learner = None,
     overrides: Overrides = None,
+    effort: Effort = 1.0,
+    baselines: Baselines = True,
     as_json: Json = False,
 ) -> None:
     """Train each config with many seeds, skipping the runs that have finished."""
@@ -45,7 +47,9 @@ def sweep(
     counts, results = collections.Counter[str](), sys.stdout
     try:
         with contextlib.redirect_stdout(sys.stderr):  # Ray prints its notices there.
-            for outcome in sweeps.sweep(checked, numbers, out, address=address, jobs=jobs):
+            for outcome in sweeps.sweep(
+                checked, numbers, out, address=address, jobs=jobs, effort=effort, baselines=baselines
+            ):
                 counts[outcome.status] += 1
                 say(json.dumps(outcome.to_dict()) if as_json else outcome.describe(), results)
     except KeyboardInterrupt:

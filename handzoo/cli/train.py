@@ -17,6 +17,8 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as ppo.epochs=2."),
 ]
+Effort = Annotated[float, typer.Option(help="Multiplies the samples behind the final scorecard.")]
+Baselines = Annotated[bool, typer.Option(help="Set random and lookahead beside the agent in that scorecard.")]
 
 
 def train(
@@ -30,6 +32,8 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")] = False,
     learner: Learner = None,
     overrides: Overrides = None,
+    effort: Effort = 1.0,
+    baselines: Baselines = True,
     as_json: Json = False,
 ) -> None:
     """Train an agent for each config, and score it against optimal play."""
@@ -37,16 +41,18 @@ def train(
     from handzoo.configs import load
     from handzoo.evaluation import Scorecard
     from handzoo.train import training
+    from handzoo.train.runs.run import scoring_options
 
+    scoring_options(effort, baselines)
     checked = [load(config, learner, overrides or ()) for config in configs]
     for config in checked:
         if not (resume and run_format.is_finished(training.run_folder(config, seed, out, resume=True))):
             training.check(config)
     for config in checked:
         folder = training.run_folder(config, seed, out, resume=resume)
-        say(f"{config.name}: {config.learner}, seed {seed}, in {folder}", sys.stderr)
+        say(f"{config.name}: {config.algorithm}, seed {seed}, in {folder}", sys.stderr)
         try:
-            run = training.train(config, seed, folder, resume=resume)
+            run = training.train(config, seed, folder, resume=resume, effort=effort, baselines=baselines)
         except KeyboardInterrupt:
             say("Stopped. Add --resume to go on from the last checkpoint.", sys.stderr)
             raise

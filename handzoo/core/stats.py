@@ -1,19 +1,29 @@
-"""Interquartile means over seeds, with percentile bootstrap intervals (Agarwal et al., 2021)."""
+"""Interquartile means over seeds (Agarwal et al., 2021), with intervals that hold for any distribution.
 
+The usual bootstrap cannot resample a bad seed that it never met, so over few seeds it covers far less than
+it says. Bounds on the quantiles bound their mean whatever the seeds are like.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-RESAMPLES = 2000
+MISS = 0.025  # At each end.
+# The fewest seeds of which one lies beyond each quartile, but for that chance. Then their range holds both.
+FEWEST_FOR_CONFIDENCE = math.ceil(math.log(MISS, 0.75))
 MOST_POINTS = 100
 
 Floats = NDArray[np.float64]
 
 
 class Estimate(NamedTuple):
-    """The ends are those of a 95% interval. One seed gives none, so they are NaN."""
+    """The ends are a 95% interval from `FEWEST_FOR_CONFIDENCE` seeds on, and before that only their range.
+
+    One seed gives neither, so they are NaN.
+    """
 
     iqm: Floats
     low: Floats
@@ -27,15 +37,18 @@ def interquartile_mean(values: Floats) -> Floats:
 
 
 def estimate(by_seed: ArrayLike) -> Estimate:
-    """The percentile bootstrap along the last axis. The same values give the same interval in any order."""
+    """Along the last axis. The same values give the same interval in any order."""
     values = np.sort(np.asarray(by_seed, np.float64))
-    count = values.shape[-1]
-    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
-    resampled = np.reshape(
-        [interquartile_mean(row[draws]) for row in values.reshape(-1, count)], (-1, RESAMPLES)
-    )
-    ends = np.quantile(resampled, [0.025, 0.975], axis=1) if count > 1 else np.full((2, values.size), np.nan)
-    return Estimate(interquartile_mean(values), *ends.reshape(2, *values.shape[:-1]))
+    count, iqm = values.shape[-1], interquartile_mean(values)
+    if count == 1:
+        return Estimate(iqm, iqm * np.nan, iqm * np.nan)
+    # Dvoretzky, Kiefer and Wolfowitz, with Massart's constant: how far each quantile's rank may be out.
+    shift = math.sqrt(-math.log(MISS) / (2 * count))
+    if shift > 0.25:
+        return Estimate(iqm, values[..., 0], values[..., -1])
+    edges = np.linspace(0, 1, count + 1)
+    low, high = (values @ (2 * np.diff(edges.clip(0.25 + by, 0.75 + by))) for by in (-shift, shift))
+    return Estimate(iqm, np.minimum(low, iqm), np.maximum(high, iqm))
 
 
 def estimate_curve(curves: Sequence[dict[int, float]]) -> tuple[Floats, Estimate]:

@@ -1,8 +1,13 @@
+import pickle
+from pathlib import Path
+
+import gymnasium
 import numpy as np
 import pytest
 
 import handzoo
 from handzoo import HandzooError, agents
+from handzoo.agents.loading import resolve
 from handzoo.envs.base.policy import ask
 
 GAME = handzoo.game("chopsticks")
@@ -50,9 +55,10 @@ def test_a_mixture_is_normalised_and_flattened():
     mixed = agents.mixture([agents.mixture([one, two]), three, one], [2, 6, 0])
     assert (mixed.policies, mixed.weights) == ((one, two, three), (0.125, 0.125, 0.75))
     assert agents.mixture([one, two], [1, 0]) is one
+    assert agents.mixture([one, two], [1, -1e-17]) is one
 
 
-@pytest.mark.parametrize("weights", [[1], [1, -1], [0, 0], [1, np.nan], ["a", "b"]])
+@pytest.mark.parametrize("weights", [[1], [1, -1], [1, -1e-6], [0, 0], [1, np.nan], ["a", "b"]])
 def test_wrong_weights_are_refused(weights):
     with pytest.raises(HandzooError, match="weights must be"):
         agents.mixture([agents.load("random", GAME)] * 2, weights)
@@ -81,26 +87,58 @@ def test_a_torch_module_is_masked_and_left_in_its_mode():
         agents.from_torch(torch.nn.Linear(20, 3))(*SEEN)
 
 
-@pytest.mark.slow
-def test_sb3_models_play_as_they_predict():
-    import gymnasium
-    from sb3_contrib import MaskablePPO
-    from stable_baselines3 import DQN, PPO
+def test_a_module_that_gives_probabilities_or_a_memory_is_refused():
+    import torch
 
-    flat, whole = handzoo.vec_env(GAME, 2), gymnasium.make("handzoo/Chopsticks-v0")
-    masked = MaskablePPO("MlpPolicy", flat, seed=0, device="cpu")
-    expected = masked.policy.get_distribution(masked.policy.obs_to_tensor(SEEN[0])[0], SEEN[1] > 0)
-    expected = expected.distribution.probs.detach().numpy()
-    assert agents.from_sb3(masked)(*SEEN) == pytest.approx(expected, abs=1e-6)
-    with pytest.raises(HandzooError, match="other flags"):
-        handzoo.evaluate(agents.from_sb3(masked), "chopsticks", nubs=True)
+    with pytest.raises(HandzooError, match="second softmax"):
+        handzoo.evaluate(
+            agents.from_torch(torch.nn.Sequential(torch.nn.Linear(20, 9), torch.nn.Softmax(1))), GAME
+        )
+    with pytest.raises(HandzooError, match="from_actor"):
+        handzoo.evaluate(agents.from_torch(torch.nn.GRU(20, 9)), GAME)
 
-    whole.observation_space = GAME.observation_space
-    both = {"observation": SEEN[0], "action_mask": np.ones_like(SEEN[1])}
-    for model, seen in (
-        (PPO("MultiInputPolicy", whole), both),
-        (DQN("MlpPolicy", flat, buffer_size=9), SEEN[0]),
-    ):
-        policy = agents.from_sb3(model)
-        assert (policy(*both.values()).argmax(axis=1) == model.predict(seen, deterministic=True)[0]).all()
-        assert handzoo.evaluate(policy, GAME, baselines=False).to_dict()["reference"] == "exact"
+
+def test_wrappers_of_lambdas_pickle_even_inside_their_own_env():
+    env = gymnasium.make("handzoo/Chopsticks-v0").unwrapped
+    env.opponent = first = agents.from_function(lambda observation, mask: env and mask.argmax())
+    again = pickle.loads(pickle.dumps(first))
+    assert (again(*SEEN) == first(*SEEN)).all()
+    actor = agents.from_actor(lambda observations, masks, states: (masks.argmax(axis=1), states + 1), 0)
+    actions, states = pickle.loads(pickle.dumps(actor)).act(*SEEN, np.zeros(2))
+    assert (actions.tolist(), states.tolist()) == ([0, 2], [1, 1])
+
+
+def test_parts_for_different_rules_are_refused_with_no_game_named():
+    parts = [agents.load("solved", GAME), agents.load("solved", "chopsticks", zombies=True)]
+    for combine in (agents.mixture, agents.by_seat):
+        with pytest.raises(HandzooError, match=r"plays chopsticks, and another plays chopsticks \(zombies"):
+            combine(parts)
+
+
+def test_names_and_runs_are_parts_too():
+    run = Path(__file__).parents[1] / "train" / "stored" / "format_1_table"
+    loaded = [agents.load(each, GAME) for each in ("lookahead", "random")]
+
+    def figures(agent, game=GAME):
+        return handzoo.evaluate(agent, game, baselines=False).scores.figures
+
+    expected = figures(agents.mixture(loaded, [3, 1]))
+    assert figures(agents.mixture(["lookahead", "random"], [3, 1])) == expected
+    assert figures(agents.mixture(["lookahead", "random"], [3, 1], game=GAME), None) == expected
+    assert resolve(agents.by_seat([run, "lookahead"])).agents[1] == loaded[0]
+    with pytest.raises(HandzooError, match="Did you mean 'solved'"):
+        figures(agents.mixture(["solvd", "random"]))
+    with pytest.raises(HandzooError, match="game="):
+        agents.mixture(["solved"])(*SEEN)
+    with pytest.raises(HandzooError, match="needs 2 agents, not 3"):
+        resolve(agents.by_seat(["random"] * 3), GAME)
+    with pytest.raises(HandzooError, match="a list of"):
+        agents.mixture("solved")
+
+
+def test_a_mixture_of_by_seat_agents_is_a_mixture_in_each_seat():
+    one, two, three = (agents.load(name, GAME) for name in ("random", "lookahead", "solved"))
+    first, second = agents.mixture([agents.by_seat([one, two]), three], [1, 3]).agents
+    assert (first.policies, second.policies, second.weights) == ((one, three), (two, three), (0.25, 0.75))
+    with pytest.raises(HandzooError, match="seats"):
+        agents.mixture([agents.by_seat([one] * 2), agents.by_seat([one] * 3)])

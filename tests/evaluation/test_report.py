@@ -11,7 +11,7 @@ import pytest
 
 from handzoo.agents import run_format
 from handzoo.cli.app import main
-from handzoo.core.stats import estimate, estimate_curve, interquartile_mean
+from handzoo.core.stats import FEWEST_FOR_CONFIDENCE, estimate, estimate_curve, interquartile_mean
 from handzoo.envs.base.catalog import make_game
 from handzoo.evaluation import Figure, Scorecard, Scores
 from handzoo.evaluation.report.writing import write_report
@@ -64,9 +64,26 @@ def test_the_interquartile_mean_drops_a_quarter_at_each_end(values, mean):
     assert interquartile_mean(np.array(values, float)) == mean
 
 
-def test_the_interval_covers_the_true_value_about_as_often_as_it_says():
-    _, low, high = estimate(np.random.default_rng(1).normal(3, 1, (400, 20)))
-    assert 0.9 < np.mean((low < 3) & (high > 3)) < 0.98
+@pytest.mark.parametrize("seeds", [FEWEST_FOR_CONFIDENCE, 20, 30, 100])
+@pytest.mark.parametrize("bad_share", [0, 0.05, 0.26, 0.35])
+def test_a_95_percent_interval_covers_the_truth_even_with_rare_bad_seeds(seeds, bad_share):
+    def draw(*shape):
+        return rng.normal(3, 1, shape) + 1000 * (rng.random(shape) < bad_share)
+
+    rng = np.random.default_rng(seeds)
+    truth, (_, low, high) = interquartile_mean(draw(200_000)), estimate(draw(1000, seeds))
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.95
+    if not bad_share:
+        assert np.mean(high - low) < (1.1 if seeds == 100 else 4)
+
+
+@pytest.mark.parametrize(("seeds", "interval"), [(1, None), (12, "range"), (13, "95%")])
+def test_few_seeds_get_their_range_and_no_claim_of_confidence(tmp_path, seeds, interval):
+    for seed in range(seeds):
+        add_run(tmp_path / str(seed), seed, scores(seed / 100))
+    report = write_report([tmp_path], tmp_path, {})
+    assert (report.rows[0].interval, report.rows[0].high) == (interval, interval and (seeds - 1) / 100)
+    assert ("95%" in report.describe()) == (interval == "95%")
 
 
 def test_one_seed_gives_no_interval_and_the_order_of_seeds_does_not_matter():
@@ -117,7 +134,7 @@ def test_bounds_stay_bounds(tmp_path):
     assert [(row.agent, row.describe()) for row in rows] == [
         ("mine", "at least 0.0100"),
         ("mine", "at most 0.0201"),
-        ("other", "at least 0.0200 [0.0100, 0.0300]"),
+        ("other", "at least 0.0200 [range 0.0100 to 0.0300]"),
     ]
 
 
@@ -172,3 +189,29 @@ def test_nothing_to_report_is_one_message(tmp_path, capsys):
             main(["report", str(tmp_path / folder)])
         assert message in capsys.readouterr().err
     assert not list(tmp_path.rglob("report.*"))
+
+
+def test_no_key_of_a_config_is_hidden_by_the_runs_own_and_a_seed_splits_nothing(tmp_path):
+    for seed, learner in enumerate(["solved", "solved", "random", "random"]):
+        config = {"learner": learner, "seed": seed, "env": {"seed": seed}}
+        add_run(tmp_path / str(seed), seed, scores(seed // 2), config=config)
+    rows = write_report([tmp_path], tmp_path, {}).headlines
+    assert [(row.agent, row.seeds, row.iqm) for row in rows if row.seeds] == [
+        ("mine (config.learner=solved)", 2, 0),
+        ("mine (config.learner=random)", 2, 1),
+    ]
+
+
+def test_no_two_rows_share_a_label(tmp_path):
+    for seed, rate in enumerate([1, "1"]):
+        add_run(tmp_path / str(seed), seed, scores(0.1), config={"rate": rate})
+    add_run(tmp_path / "random", 0, scores(0.2), learner="random")
+    labels = [row.agent for row in write_report([tmp_path], tmp_path, {}).headlines]
+    assert labels == ["mine (rate=1)", "mine (rate=1) #2", "random", "random (baseline)"]
+
+
+def test_the_decisions_used_stand_beside_the_budget(tmp_path):
+    add_run(tmp_path / "run", 0, scores(0.1), budget=100_000, curve=[(0, 0.2), (6000, 0.1)])
+    assert "6,000" in write_report([tmp_path], tmp_path, {}).describe()
+    assert (table(tmp_path)[0]["budget"], table(tmp_path)[0]["decisions"]) == ("100000", "6000")
+    assert {"100,000", "6,000"} <= set(Page(tmp_path).texts)

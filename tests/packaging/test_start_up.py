@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-HEAVY = {"torch", "pygame", "ray", "matplotlib"}
+HEAVY = {"torch", "pygame", "ray", "matplotlib", "onnx", "onnxruntime"}
 REPORT = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
 
 

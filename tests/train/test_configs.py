@@ -39,7 +39,13 @@ def test_the_suite_holds_the_ten_published_rule_sets():
 
 def test_suite_v0_never_changes():
     tasks = [
-        {"name": task.name, "game": str(task.game), "metric": task.metric, "budget": task.budget}
+        {
+            "name": task.name,
+            "game": str(task.game),
+            "metric": task.metric,
+            "budget": task.budget,
+            "reference": task.reference,
+        }
         for task in handzoo.suite("v0")
     ]
     assert tasks == json.loads((Path(__file__).parent / "suite_v0.json").read_text())
@@ -109,6 +115,7 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
         ("hit_me", "mmd", ["mmd.episode_moves=5"], "episode_moves needs a game with a move limit"),
         ("chopsticks", None, ["budget"], "KEY=VALUE"),
         ("chopsticks", "tabular", ["opponent=lookahed"], "Did you mean 'lookahead'?"),
+        ("chopsticks", "tabular", ["reference=solvd"], "Did you mean 'solved'?"),
         ("chopsticks", "no_such_module:learn", [], "There is no module 'no_such_module'"),
         ("chopsticks", "mmd", ["device=cuda:99"], "CUDA devices"),
     ],
@@ -143,3 +150,24 @@ def test_every_setting_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
     keys = {key for model in (Config, *settings.LEARNERS.values()) for key in model.model_fields}
     assert {key for key in keys if f"`{key}`" not in page and f"`[{key}]`" not in page} == set()
+
+
+def test_a_budget_that_an_inherited_stop_cuts_short_is_warned_of(tmp_path, recwarn):
+    configs.load("hit_me_one_hit")
+    configs.load("hit_me_one_hit", "mmd", ["budget=1e8"])
+    configs.load("hit_me_one_hit", None, ["budget=1e8", "ppo.stop_at=5e7"])
+    assert not recwarn
+    child = written(tmp_path, "extends = 'hit_me_one_hit'\nbudget = 100_000_000")
+    for arguments in ([child], ["hit_me_one_hit", None, ["budget=1e8"]]):
+        with pytest.warns(UserWarning, match="ppo.stop_at = 6,000,000.*budget of 100,000,000"):
+            configs.load(*arguments)
+
+
+def test_a_tasks_reference_is_inherited_only_with_its_game(tmp_path):
+    for task in handzoo.suite("v0"):
+        assert configs.load(task.name).reference == task.reference
+    child = written(tmp_path, "extends = 'hit_me_match'\nbudget = 100_000")
+    assert configs.load(child).reference == "rule_of_thumb"
+    assert configs.load(child, overrides=["reference=random"]).reference == "random"
+    for config in (child, "hit_me_match"):
+        assert configs.load(config, overrides=["flags.mode=running_total"]).reference is None

@@ -18,6 +18,7 @@ from handzoo.cli.app import main
 from handzoo.envs import chopsticks_v0
 from handzoo.envs.base.policy import sample_actions
 from handzoo.evaluation import Scorecard
+from handzoo.evaluation.report.writing import write_report
 from handzoo.train.training import train
 from tests.train.small import LEARNERS, small_config, small_lines
 
@@ -39,7 +40,7 @@ def command(capsys, *arguments):
 def own_learner(game, settings, seed, run):
     run.log(settings["budget"], uniform, dial=settings["dial"] + seed)
     table = TablePolicy(np.zeros(0, np.uint64), np.zeros((0, game.num_actions), np.float32))
-    return {"table": table, "function": uniform, "nothing": None}[settings["returns"]]
+    return {"table": table, "function": lambda *seen: uniform(*seen), "nothing": None}[settings["returns"]]
 
 
 def own_config(returns):
@@ -56,6 +57,8 @@ def test_every_format_has_a_stored_run():
 def test_a_stored_run_still_opens_and_plays_the_same(folder):
     run, card = run_format.read_run(folder), handzoo.evaluate(folder, baselines=False).to_dict()
     assert (card["play"], card["solved_rate"], card["exploitability"]["upper"]) == ("greedy", 1.0, 0.0)
+    for kept in folder.glob(f"{run_format.KEPT}/*"):
+        assert handzoo.evaluate(kept, baselines=False).to_dict()["solved_rate"] == 1
     assert run.game == GAME
     assert run.curve[-1].decisions == run.budget
     assert "solved_rate" in Scorecard.from_dict(run.scorecard).describe()
@@ -112,9 +115,13 @@ def test_the_wrong_game_or_flags_are_named(copy, game, flags):
         (run_format.RECORD, lambda data: data.replace(b'"seed"', b'"weed"')),
         (run_format.RECORD, lambda data: data.replace(b'"zombies": false', b'"zombies": true')),
         (run_format.CURVE, lambda data: data + b"1,2\n"),
+        (run_format.CURVE, lambda data: data[:-7]),
+        (run_format.CURVE, lambda data: data[:-3]),
         (run_format.CURVE, lambda data: b""),
         (run_format.CURVE, None),
         (run_format.SCORECARD, lambda data: data[:40]),
+        (run_format.SCORECARD, lambda data: (STORED / "format_1_table" / run_format.SCORECARD).read_bytes()),
+        (run_format.SCORECARD, lambda data: data.replace(b'"zombies": false', b'"zombies": true')),
     ],
 )
 def test_a_damaged_run_says_so(copy, name, damage):
@@ -122,18 +129,25 @@ def test_a_damaged_run_says_so(copy, name, damage):
         (copy / name).write_bytes(damage((copy / name).read_bytes()))
     else:
         (copy / name).unlink()
+    needs_the_file = (
+        run_format.read_run if name in (run_format.CURVE, run_format.SCORECARD) else handzoo.agents.load
+    )
     with pytest.raises(HandzooError, match="damaged"):
-        handzoo.agents.load(copy)
+        needs_the_file(copy)
+    if needs_the_file is run_format.read_run:
+        assert handzoo.evaluate(copy, baselines=False).to_dict()["solved_rate"] == 1
 
 
 def test_a_newer_format_an_unfinished_run_and_other_folders_say_so(copy):
     with pytest.raises(HandzooError, match=r"not a run's folder.*It holds runs, such as"):
         handzoo.agents.load(copy.parent)
-    (copy / run_format.SCORECARD).unlink()
+    (copy / run_format.SCORECARD).unlink()  # As a kill during the final scoring leaves it.
+    assert handzoo.evaluate(copy, baselines=False).to_dict()["solved_rate"] == 1
+    (copy / run_format.WEIGHTS).unlink()
     with pytest.raises(HandzooError, match="has not finished"):
         handzoo.agents.load(copy)
-    (copy / run_format.RECORD).write_text('{"format": 2}')
-    with pytest.raises(HandzooError, match=r"newer format 2.*Upgrade"):
+    (copy / run_format.RECORD).write_text('{"format": 3}')
+    with pytest.raises(HandzooError, match=r"newer format 3.*Upgrade"):
         handzoo.agents.load(copy)
 
 
@@ -149,7 +163,7 @@ def test_a_loop_of_ones_own_logs_to_csv_and_tensorboard(tmp_path):
     with Run(tmp_path, "chopsticks", name="mine", resume=True) as run:
         np.testing.assert_equal(run.restore(), (10, {"weights": np.arange(3.0)}, {"step": 1}))
         run.log(20, loss=0.25)
-        card = run.finish(uniform)
+        card = run.finish(lambda *seen: uniform(*seen))
     done = run_format.read_run(tmp_path)
     rows = [(point.decisions, point.metric, point.value, point.method) for point in done.curve]
     assert [row for row in rows if row[1] == "loss"] == [
@@ -218,3 +232,12 @@ def test_the_command_checks_every_config_first(tmp_path, capsys):
     status, out, error = command(capsys, "train", "chopsticks", "hitme", "--out", tmp_path)
     assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
     assert "Did you mean 'hit_me'?" in error
+
+
+def test_a_result_is_named_for_the_algorithm_that_ran(tmp_path):
+    run = train(small_config("mmd"), 0, tmp_path / "run", baselines=False)
+    assert (run.learner, run.algorithm, run.scorecard["baselines"]) == ("mmd", "negamax_soft_q", {})
+    assert run.scorecard["agent"] == "chopsticks (negamax_soft_q, seed 0)"
+    assert write_report([tmp_path], tmp_path, {}).rows[0].agent == "negamax_soft_q"
+    names = ("chopsticks_three_players", "hit_me_match")
+    assert [configs.load(name).algorithm for name in names] == ["soft_q", "mmd"]

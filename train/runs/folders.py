@@ -64,8 +64,9 @@ def _require_free(folder: Path, record: run_format.Record, resume: bool) -> None
         raise HandzooError(
             f"{folder} is not empty, and a run overwrites nothing. Resume it, or choose another."
         )
+    incidental = {"versions", "format", "algorithm", "decisions"}
     require_same(
-        folder, *(one.model_dump(exclude={"versions"}) for one in (run_format.read_record(folder), record))
+        folder, *(one.model_dump(exclude=incidental) for one in (run_format.read_record(folder), record))
     )
     if run_format.is_finished(folder):
         raise HandzooError(f"The run in {folder} has finished.")
@@ -81,7 +82,7 @@ def _numbered(out: Path, stem: str) -> dict[int, Path]:
 def _newest_match(folders: Mapping[int, Path], config: Config) -> Path:
     newest_first = [folders[number] for number in sorted(folders, reverse=True)]
     for folder in newest_first:
-        if _is_blank(folder) or run_format.read_record(folder).config == config.record():
+        if _is_blank(folder) or not _difference(run_format.read_record(folder).config, config.record()):
             return folder
     require_same(newest_first[0], run_format.read_record(newest_first[0]).config, config.record())
     return newest_first[0]
@@ -96,8 +97,9 @@ def _is_blank(folder: Path) -> bool:
 def _difference(held: Mapping[str, Any], wanted: Mapping[str, Any], prefix: str = "") -> str | None:
     for key in {**held, **wanted}:
         old, new = held.get(key), wanted.get(key)
-        if isinstance(old, dict) and isinstance(new, dict) and old != new:
-            return _difference(old, new, f"{prefix}{key}.")
-        if old != new:
+        if isinstance(old, dict) and isinstance(new, dict):
+            if inner := _difference(old, new, f"{prefix}{key}."):
+                return inner
+        elif old != new and (key in held or key != "reference"):  # Format 1 did not record that.
             return f"{prefix}{key} = {old!r}, not {new!r}"
     return None

@@ -1,9 +1,11 @@
 """A run in progress: its curve, its checkpoints and, at the end, its weights and scorecard."""
 
 import contextlib
+import dataclasses
 import importlib.metadata
 import json
 import math
+import numbers
 import platform
 import re
 import time
@@ -15,7 +17,8 @@ from typing import Any, NamedTuple, Self, SupportsFloat
 import numpy as np
 from numpy.typing import ArrayLike
 
-from handzoo.agents import run_format, trained
+from handzoo.agents import run_format, storing
+from handzoo.agents.loading import Agent, require_agent, resolve
 from handzoo.agents.run_format import Point
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.files import Tensors, write_atomically, write_tensors
@@ -23,8 +26,9 @@ from handzoo.core.progress import Progress
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy
+from handzoo.envs.base.policy import Policy, has_actor
 from handzoo.evaluation import Figure, Scorecard, curve_point, evaluate
+from handzoo.evaluation.scoring import MAX_EFFORT
 from handzoo.train.runs import folders
 from handzoo.train.runs.curve import Curve
 
@@ -44,6 +48,7 @@ class Run:
 
     `folder` must be new or empty, unless `resume` is set and it holds this same run, unfinished.
     `greedy` says how the agent is meant to play; by default, greedily where nothing is hidden.
+    `keep_agents` stores each agent that is logged. The rest is as in `evaluate`.
     """
 
     def __init__(
@@ -58,9 +63,17 @@ class Run:
         greedy: bool | None = None,
         config: Mapping[str, Any] | None = None,
         resume: bool = False,
+        keep_agents: bool = False,
+        reference: Agent | None = None,
+        effort: float = 1.0,
+        baselines: bool = True,
     ) -> None:
         require("tensorboard", "train")
         self.folder, self.game = Path(folder), make_game(game)
+        self._keeps_agents, self._reference = true_or_false("keep_agents", keep_agents), reference
+        self._scoring = scoring_options(effort, baselines)
+        if reference is not None:
+            require_agent(reference, self.game, "reference")
         self._record = run_format.Record(
             format=run_format.FORMAT,
             name=str(name or self.game),
@@ -72,6 +85,7 @@ class Run:
             config=_as_json("config", config),
             versions=_versions(),
         )
+        self._record.algorithm = run_format.algorithm_of(self._record.learner, self._record.config)
         self._decisions, self._note = 0, ""
         self._lock = folders.lock(self.folder, self._record, resume)
         try:
@@ -105,7 +119,10 @@ class Run:
                     f"The second argument must be a policy, not {policy!r}. Scores need names."
                 )
             with self._clock_stopped():
-                figures = curve_point(policy, self.game, greedy=self._record.greedy)
+                policy = resolve(policy, self.game)
+                figures = curve_point(policy, self.game, greedy=self._is_greedy(policy))
+                if self._keeps_agents:
+                    self._keep(policy)
             points += [Point(self._decisions, seconds, *row) for row in _plotted(figures)]
         if points:
             self._curve.extend(points)
@@ -137,18 +154,24 @@ class Run:
         tensors, notes = self._read_checkpoint()
         return Checkpoint(notes["decisions"], tensors, notes["state"]) if notes else None
 
-    def finish(self, policy: Policy | None = None, *, scorecard: Scorecard | None = None) -> Scorecard:
-        """Store the weights of a `NetworkPolicy` or `TablePolicy`, and score any policy, unless you have."""
+    def finish(self, policy: Agent | None = None, *, scorecard: Scorecard | None = None) -> Scorecard:
+        """Store the agent if it can be stored whole, and score it, unless you have."""
         self._require_open()
         self._progress.close()
-        record = self._record
-        if isinstance(policy, trained.Storable):
-            trained.write_weights(self.folder, policy, self.game)
-        if scorecard is None and policy is not None:
-            title = f"{record.name} ({record.learner}, seed {record.seed})"
-            scorecard = evaluate(policy, self.game, greedy=record.greedy, seed=record.seed, name=title)
+        record, weights = self._record, self.folder / run_format.WEIGHTS
+        agent = None if policy is None else resolve(policy, self.game)
+        if agent is not None and storing.is_storable(agent):
+            storing.write_agent(weights, agent, self.game)
+        else:
+            weights.unlink(missing_ok=True)  # An earlier attempt's, if that was killed while it was scored.
+        if scorecard is None and agent is not None:
+            about: dict[str, Any] = {"seed": record.seed, "name": record.title, "reference": self._reference}
+            scorecard = evaluate(agent, self.game, greedy=self._is_greedy(agent), **about | self._scoring)
         if not isinstance(scorecard, Scorecard) or scorecard.game != self.game:
             raise HandzooError(f"A run finishes with a policy, or with a Scorecard for {self.game}.")
+        if run_format.is_foreign(scorecard.agent, record):
+            scorecard = dataclasses.replace(scorecard, agent=record.title)
+        self._amend_record(decisions=self._decisions or None)
         _write_json(self.folder / run_format.SCORECARD, scorecard.to_dict())
         (self.folder / run_format.CHECKPOINT).unlink(missing_ok=True)
         self.close()
@@ -157,13 +180,35 @@ class Run:
     def _open(self) -> None:
         if not (self.folder / run_format.RECORD).exists():
             _write_json(self.folder / run_format.RECORD, self._record.model_dump())
+        elif run_format.read_record(self.folder).format < run_format.FORMAT:
+            self._amend_record(format=run_format.FORMAT)
         _, notes = self._read_checkpoint()
+        for path in self.folder.glob(f"{run_format.KEPT}/*.safetensors"):
+            if path.stem.isdecimal() and int(path.stem) > notes.get("decisions", -1):
+                path.unlink()
         self._curve = Curve(
             self.folder, run_format.read_curve(self.folder)[: notes["points"]] if notes else ()
         )
         self._decisions = notes.get("decisions", 0)
         self._began = time.perf_counter() - notes.get("seconds", 0.0)
         self._progress = Progress(f"training {self._record.name}", self._record.budget)
+
+    def _amend_record(self, **changes: Any) -> None:
+        """The stored record keeps the versions that the run began with."""
+        _write_json(
+            self.folder / run_format.RECORD, run_format.read_record(self.folder).model_dump() | changes
+        )
+
+    def _is_greedy(self, agent: Policy) -> bool:
+        """An actor has no likeliest move, so it plays as it does."""
+        return self._record.greedy and not has_actor(agent)
+
+    def _keep(self, agent: Policy) -> None:
+        if not storing.is_storable(agent):
+            raise HandzooError(f"keep_agents can store only {storing.STORABLE}.")
+        (self.folder / run_format.KEPT).mkdir(exist_ok=True)
+        path = self.folder / run_format.KEPT / f"{self._decisions}.safetensors"
+        storing.write_agent(path, agent, self.game, greedy=self._record.greedy)
 
     def _read_checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
         path = self.folder / run_format.CHECKPOINT
@@ -194,6 +239,13 @@ class Run:
         stopped = time.perf_counter()
         yield
         self._began += time.perf_counter() - stopped
+
+
+def scoring_options(effort: float, baselines: bool) -> dict[str, Any]:
+    """Checked before training, and not only when the final scorecard needs them."""
+    if isinstance(effort, bool) or not (isinstance(effort, numbers.Real) and 0 < float(effort) <= MAX_EFFORT):
+        raise HandzooError(f"effort must be a number above 0 and at most {MAX_EFFORT}, not {effort!r}.")
+    return {"effort": effort, "baselines": true_or_false("baselines", baselines)}
 
 
 def _plotted(figures: Mapping[str, Figure]) -> Iterator[tuple[str, float, str]]:

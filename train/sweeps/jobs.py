@@ -24,12 +24,22 @@ class Job(NamedTuple):
     config: Config
     seed: int
     folder: Path
+    effort: float = 1.0
+    baselines: bool = True
 
 
-def attempt(job: Job) -> str | None:
+def attempt(job: Job, device: str | None = None) -> str | None:
     """Train, going on from what is in the folder. Returns the error, if there is one."""
     try:
-        training.train(*job, resume=True)
+        training.train(
+            job.config,
+            job.seed,
+            job.folder,
+            resume=True,
+            effort=job.effort,
+            baselines=job.baselines,
+            device=device,
+        )
     except Exception as error:
         return str(error) if isinstance(error, HandzooError) else traceback.format_exc()
     return None

@@ -20,6 +20,9 @@ def run_jobs(jobs: list[Job], address: str) -> Generator[tuple[Job, str | None]]
     """Each job as it ends, with its error if it had one."""
     ray = require("ray", "ray")
     with cluster(address, [job.config for job in jobs]):
+        wanted = {job.config.device for job in jobs} - {"cpu"}
+        if wanted and not ray.cluster_resources().get("GPU"):  # Ray would wait for one for ever.
+            raise HandzooError(f"device is {min(wanted)!r}, but the cluster at {address} has no GPU.")
         streams = {_submit(job): (job, 1) for job in jobs}
         while streams:
             for stream in ray.wait(list(streams), timeout=1)[0]:
@@ -45,14 +48,18 @@ def run_jobs(jobs: list[Job], address: str) -> Generator[tuple[Job, str | None]]
 def _submit(job: Job) -> Any:
     # Ray's own retries would start from the files first sent, and not from the latest checkpoint.
     task = require("ray", "ray").remote(max_retries=0, num_gpus=int(job.config.device != "cpu"))(_work)
-    return task.remote(job.config.model_dump(), job.seed, pack(job.folder))
+    return task.remote(job.config.model_dump(), job.seed, job.effort, job.baselines, pack(job.folder))
 
 
-def _work(config: dict[str, Any], seed: int, files: Files) -> Iterator[Files | str]:
+def _work(
+    config: dict[str, Any], seed: int, effort: float, baselines: bool, files: Files
+) -> Iterator[Files | str]:
     """On a worker: yields the run's files whenever they have changed, and then its error if it had one."""
     with tempfile.TemporaryDirectory() as scratch, concurrent.futures.ThreadPoolExecutor(1) as thread:
         unpack(files, folder := Path(scratch, "run"))
-        run = thread.submit(attempt, Job(Config.check(config), seed, folder))
+        # Ray shows a task only the GPU that it chose for it, so no other number would work.
+        device = config["device"].partition(":")[0]
+        run = thread.submit(attempt, Job(Config.check(config), seed, folder, effort, baselines), device)
         while not concurrent.futures.wait([run], SECONDS_BETWEEN_COPIES).done:
             if (latest := pack(folder)) != files and run_format.SCORECARD not in latest:
                 yield (files := latest)

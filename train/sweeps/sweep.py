@@ -11,6 +11,7 @@ from handzoo.core.errors import HandzooError
 from handzoo.core.progress import progress
 from handzoo.train import training
 from handzoo.train.config import Config
+from handzoo.train.runs.run import scoring_options
 from handzoo.train.sweeps import on_ray
 from handzoo.train.sweeps.jobs import Job, run_jobs
 
@@ -22,8 +23,14 @@ class Outcome:
     error: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        config, seed, folder = self.job
-        facts = {"name": config.name, "learner": config.learner, "seed": seed, "run": str(folder)}
+        config, seed, folder, *_ = self.job
+        facts = {
+            "name": config.name,
+            "learner": config.learner,
+            "algorithm": config.algorithm,
+            "seed": seed,
+            "run": str(folder),
+        }
         scores = {} if self.error else run_format.read_run(folder).scorecard or {}
         return scores | facts | {"status": self.status, "error": self.error}
 
@@ -38,14 +45,16 @@ def sweep(
     *,
     address: str | None = None,
     jobs: int | None = None,
+    effort: float = 1.0,
+    baselines: bool = True,
 ) -> Iterator[Outcome]:
     """Train each config with each seed into `out`, going on from what is there. Yields each as it ends."""
-    waiting = []
+    waiting, scoring = [], scoring_options(effort, baselines)
     for job in plan(configs, seeds, out):
         if run_format.is_finished(job.folder):
             yield _verdict(job, "skipped")
         else:
-            waiting.append(job)
+            waiting.append(job._replace(**scoring))
     if not waiting:
         return
     for config in configs:

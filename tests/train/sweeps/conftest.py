@@ -22,6 +22,7 @@ def learn(game, settings, seed, run):
     if checkpoint := run.restore():
         run.log(20, resumed_from=checkpoint.decisions, node=node)
     else:
+        run.log(10, is_any_gpu=settings["device"] == "cuda")
         run.log(10, node=node, was_sent=os.path.dirname(__file__) != os.path.dirname(settings["gate"]))
         run.checkpoint(10, {"weights": [1.0]})
         while not os.path.exists(settings["gate"]):

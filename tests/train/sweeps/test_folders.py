@@ -31,7 +31,8 @@ def checkpointed(folder, steps=1, **changes):
 
 
 def finished(folder):
-    (checkpointed(folder) / run_format.SCORECARD).write_text("{}")
+    card = {"game": "chopsticks_v0", "flags": {}, "agent": "own"}
+    (checkpointed(folder) / run_format.SCORECARD).write_text(json.dumps(card))
     (folder / run_format.CHECKPOINT).unlink()
     return folder
 
@@ -111,6 +112,8 @@ def test_a_copy_never_lands_on_another_run_or_on_one_in_training(tmp_path):
         (["--address", "ray://127.0.0.1:1"], "HOST:PORT"),
         (["--address", "nonsense"], "HOST:PORT"),
         (["--address", "127.0.0.1:1", "--jobs", "2"], "--jobs"),
+        (["--learner", "tabular", "--set", "device=cuda:99"], "CUDA devices"),
+        (["--effort", "0"], "effort must be"),
         (["--set", "budgte=5"], "Did you mean 'budget'"),
         (["--learner", "no_such_module:learn"], "no module 'no_such_module'"),
     ],

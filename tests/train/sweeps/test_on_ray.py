@@ -3,13 +3,14 @@
 import contextlib
 import ipaddress
 import secrets
+import subprocess
 import tempfile
 
 import pytest
 
 from handzoo.agents import run_format
 from handzoo.train.sweep_ray import local_ray, loopback_only
-from tests.train.sweeps.driving import logged, results, sweeping, wait_for_checkpoints
+from tests.train.sweeps.driving import PATIENCE, logged, results, sweeping, wait_for_checkpoints
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +49,15 @@ def test_a_run_moves_to_the_other_node_when_its_own_is_killed(project):
             cluster.remove_node(doomed, allow_graceful=False)
             (project / "gate").touch()
             ended = results(driver)
+
+        on_a_gpu = ("own.toml", "--seeds", "1", "--set", "device=cuda:1", "--address", cluster.address)
+        with sweeping(project, *on_a_gpu, stderr=subprocess.PIPE) as driver:
+            assert "has no GPU" in driver.communicate(timeout=PATIENCE)[1]
+        cluster.add_node(num_gpus=1)  # Ray takes this on trust, and the learner never touches it.
+        with sweeping(project, *on_a_gpu, "--no-baselines") as driver:
+            there = results(driver)["own", 0]
+    assert (logged(project, there, "is_any_gpu"), there["baselines"]) == ([1], {})
+    assert run_format.read_run(project / there["run"]).config["device"] == "cuda:1"
     assert [ended["own", seed]["status"] for seed in range(3)] == ["finished", "finished", "failed"]
     stayed, moved = sorted((logged(project, ended["own", seed], "node") for seed in range(2)), key=len)
     assert moved == [int(doomed.node_id[:8], 16), *stayed]

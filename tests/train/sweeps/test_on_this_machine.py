@@ -11,6 +11,8 @@ from handzoo.agents import run_format
 from handzoo.train import training
 from tests.train.sweeps.driving import PATIENCE, logged, results, sweeping, wait_for_checkpoints
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def without_ray(project, monkeypatch):
@@ -20,10 +22,10 @@ def without_ray(project, monkeypatch):
 
 
 def test_a_sweep_gives_the_weights_that_train_does_and_then_skips_the_run(project):
-    arguments = ("table.toml", "--seeds", "1", "--first-seed", "1")
+    arguments = ("table.toml", "--seeds", "1", "--first-seed", "1", "--no-baselines")
     with sweeping(project, *arguments) as driver:
         ended = results(driver)["table", 1]
-    assert (driver.returncode, ended["status"]) == (0, "finished")
+    assert (driver.returncode, ended["status"], ended["baselines"]) == (0, "finished", {})
     alone = training.train(configs.load(project / "table.toml"), 1, project / "alone").folder
     assert (
         len({(folder / run_format.WEIGHTS).read_bytes() for folder in (alone, project / ended["run"])}) == 1
@@ -32,7 +34,6 @@ def test_a_sweep_gives_the_weights_that_train_does_and_then_skips_the_run(projec
         assert results(driver) == {("table", 1): ended | {"status": "skipped"}}
 
 
-@pytest.mark.slow
 def test_a_run_that_raises_or_dies_does_not_stop_the_others(project):
     (project / "gate").touch()
     with sweeping(project, "own.toml", "--seeds", "4", "--first-seed", "1", "--jobs", "2") as driver:
@@ -49,7 +50,6 @@ def test_a_run_that_raises_or_dies_does_not_stop_the_others(project):
     assert logged(project, ended["own", 4], "resumed_from") == [5]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["kill", "Ctrl-C"])
 def test_a_stopped_driver_takes_its_workers_along_and_the_same_command_goes_on(project, how):
     arguments = ("own.toml", "--seeds", "2", "--jobs", "1")

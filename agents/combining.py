@@ -1,0 +1,74 @@
+"""Agents made of several: one drawn for each episode, or one for each seat."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from handzoo.agents.flattening import mixed, seated
+from handzoo.agents.importing import names_code
+from handzoo.agents.loading import Agent, games_of, resolve
+from handzoo.agents.named import is_a_name
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import (
+    Masks,
+    Observations,
+    Policy,
+    Probabilities,
+)
+
+ROUNDING = 1e-9  # As a share of the largest weight: an LP solver leaves a zero a little below zero.
+
+
+def mixture(
+    policies: Iterable[Agent], weights: Sequence[float] | None = None, *, game: str | Game | None = None
+) -> Policy:
+    """Each seat draws one of `policies` for a whole episode. Weights default to equal, and are normalised."""
+    parts = _parts("A mixture", policies, game)
+    try:
+        shares = np.ones(len(parts)) if weights is None else np.asarray(weights, np.float64)
+    except (TypeError, ValueError):
+        raise HandzooError(f"weights must be numbers, not {weights!r}.") from None
+    if shares.shape != (len(parts),):
+        raise HandzooError(f"weights must be {len(parts)} numbers, one for each policy, not {weights!r}.")
+    if not (np.isfinite(shares).all() and shares.max() > 0 and shares.min() >= -ROUNDING * shares.max()):
+        raise HandzooError(f"weights must be finite, not negative and not all zero, not {weights!r}.")
+    shares = shares.clip(min=0) / shares.max()
+    return mixed(parts, (shares / shares.sum()).tolist())
+
+
+def by_seat(agents: Iterable[Agent], *, game: str | Game | None = None) -> Policy:
+    """An agent that plays the first of `agents` in seat 0, the next in seat 1, and so on."""
+    agent = seated(_parts("by_seat", agents, game))
+    return agent if game is None else resolve(agent, game)
+
+
+@dataclasses.dataclass(frozen=True)
+class Name:
+    """A named agent, until its game is known."""
+
+    name: str
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        raise HandzooError(f"The game of {self.name!r} is not known here. Give mixture or by_seat a game=.")
+
+    def for_game(self, game: Game) -> Policy:
+        return resolve(self.name, game)
+
+
+def _parts(what: str, given: Iterable[Agent], game: str | Game | None) -> list[Policy]:
+    if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable) or not (listed := list(given)):
+        raise HandzooError(f"{what} needs a list of at least one agent, not {given!r}.")
+    if game is not None:
+        return [resolve(part, game) for part in listed]
+    parts = [Name(str(part)) if _needs_a_game(part) else resolve(part) for part in listed]
+    games_of(*parts)
+    return parts
+
+
+def _needs_a_game(agent: Agent) -> bool:
+    return (
+        isinstance(agent, str) and not names_code(agent) and (not os.path.exists(agent) or is_a_name(agent))
+    )
