@@ -2,11 +2,12 @@
 
 Name the parts to run, or none for all:
 
-- coverage: many seeds of the whole procedure, fit included, on a size with an exact answer. The model starts
-  from the shipped one, and then from a small random network, to show what a poor model does.
+- coverage: many seeds of the certifying walks in each mode, on a size with exact answers. The model is fitted
+  once from the shipped one, and is then a small random network, to show what a poor model does.
 - two_hits: the exact two-hit solution and rule_of_thumb as black boxes, beside their exact figures.
 - published: rule_of_thumb in the published round at the default effort, with the time that it takes.
-- speed: the reference's decisions a second, in batches of 4,096 from its own play.
+- modes: the same in the four modes of several rounds, at a quarter of that effort.
+- speed: each reference's decisions a second, in batches of 4,096 from its own play.
 """
 
 import itertools
@@ -18,45 +19,70 @@ import numpy as np
 import handzoo
 from handzoo.core.mlp import Network
 from handzoo.envs import hit_me_v0
-from handzoo.envs.base.policy import sample_actions
-from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
-from handzoo.solvers.hit_me.bounded.features import TOTALS, WIDTH
+from handzoo.envs.base.policy import as_mixture, sample_actions
+from handzoo.envs.hit_me.observation import layout
+from handzoo.envs.hit_me.rules import MODES
+from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability, certify
+from handzoo.solvers.hit_me.bounded.estimator import Estimator
+from handzoo.solvers.hit_me.bounded.features import TOTALS, WIDTH_WITH_STAKES
+from handzoo.solvers.hit_me.bounded.fitting import fit
+from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.responder import Responder
+from handzoo.solvers.hit_me.bounded.shipped import exploiter_for
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 
 SEEDS = 100
 
 
-def coverage():
-    game, rng = handzoo.game("hit_me", max_rank=3, max_hits=2), np.random.default_rng(0)
-    shapes = list(itertools.pairwise((WIDTH, 24, 2 * TOTALS)))
-    poor = Network(
+def poor_network():
+    rng, shapes = np.random.default_rng(0), list(itertools.pairwise((WIDTH_WITH_STAKES, 24, 2 * TOTALS)))
+    return Network(
         tuple(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes),
         tuple(np.zeros(shape[1], np.float32) for shape in shapes),
     )
-    starts = {"shipped": None, "random": poor}
-    weights = rng.normal(size=game.observation_size)
 
-    def by_order_and_colour(observations, masks):
+
+def awkward_policies(game):
+    """Each with the policy that the good model is fitted to."""
+    weights = np.random.default_rng(0).normal(size=game.observation_size)
+    thumb = handzoo.agents.load("rule_of_thumb", game)
+
+    def reads_everything(observations, masks):
         hit = (1 + np.sin(observations @ weights)) / 2
         return np.stack([1 - hit, hit], axis=1)
 
-    policies = {name: handzoo.agents.load(name, game) for name in ("random", "rule_of_thumb", "solved")}
-    policies["by order and colour"] = by_order_and_colour
-    print(f"| model | policy on {game} | exact | enclosed | mean lower | mean upper |\n|{' --- |' * 6}")
-    for (model, start), (name, policy) in itertools.product(starts.items(), policies.items()):
-        exact = exploitability(policy, game)
-        found = [
-            bound_exploitability(game, policy, effort=0.02, seed=seed, start=start) for seed in range(SEEDS)
-        ]
-        lower, upper = np.array([(bounds.lower, bounds.upper) for bounds in found]).T
-        enclosed = np.sum((lower <= exact) & (exact <= upper))
-        print(f"| {model} | {name} | {exact:.4f} | {enclosed} | {lower.mean():.4f} | {upper.mean():.4f} |")
+    def errs_rarely(observations, masks):
+        """As the dealer of the last round, with the lowest card up against another."""
+        seen, usual = observations.view(layout(game.rules))[:, 0], thumb(observations, masks)
+        errs = (seen["seats"]["cards"][:, :, 0] == -1).all(axis=1) & (seen["seats"]["dealer"][:, 0] > 0)
+        errs &= game.rounds == 1 or seen["rounds_left"] < 1
+        return np.where(errs[:, None], usual[:, ::-1], usual)
+
+    return {"reads everything": (reads_everything,) * 2, "errs rarely": (errs_rarely, thumb)}
+
+
+def coverage():
+    print(f"| mode | policy | exact | good model | enclosed | poor model | enclosed |\n|{' --- |' * 7}")
+    for mode in MODES:
+        game = handzoo.game("hit_me", max_rank=2, max_hits=2, mode=mode)
+        for name, (policy, known) in awkward_policies(game).items():
+            exact, cells = exploitability(policy, game), []
+            good = fit(game, as_mixture(known), exploiter_for(game), 25_000, np.random.default_rng(SEEDS))
+            for model in (good, Model.of(game.rules, poor_network())):
+                responder, found = Responder(game, as_mixture(policy), Estimator(model, 1, 1, None)), []
+                for seed in range(SEEDS):
+                    responder.estimator.rng = np.random.default_rng(seed)
+                    found.append(certify([responder], 200))
+                lower, upper = np.array([(bounds.lower, bounds.upper) for bounds in found]).T
+                enclosed = np.sum((lower <= exact) & (exact <= upper))
+                cells.append(f"{lower.mean():.3f} to {upper.mean():.3f} | {enclosed}")
+            print(f"| `{mode}` | {name} | {exact:.4f} | {' | '.join(cells)} |", flush=True)
 
 
 def report(name, game, effort):
-    policy, began = handzoo.agents.load(name, game), time.perf_counter()
+    policy, began = handzoo.agents.load(name, game), time.process_time()
     bounds = bound_exploitability(game, policy, effort=effort)
-    seconds = time.perf_counter() - began
+    seconds = time.process_time() - began
     print(f"{name} on {game}, effort {effort}: {bounds.lower:.5f} to {bounds.upper:.5f} in {seconds:.0f} s")
 
 
@@ -71,18 +97,25 @@ def published():
     report("rule_of_thumb", handzoo.game("hit_me"), effort=1)
 
 
+def modes():
+    for mode in MODES[1:]:
+        report("rule_of_thumb", handzoo.game("hit_me", mode=mode), effort=0.25)
+
+
 def speed():
-    solved, batch = handzoo.agents.load("solved", "hit_me"), hit_me_v0.batch_env(4096, seed=0)
-    step, rng, seconds = batch.reset(), np.random.default_rng(0), []
-    for _ in range(60):
-        began = time.perf_counter()
-        probabilities = solved(step.observation, step.action_mask)
-        seconds.append(time.perf_counter() - began)
-        step = batch.step(sample_actions(probabilities, rng))
-    print(f"The reference makes {4096 / np.median(seconds):,.0f} decisions a second.")
+    for mode in MODES:
+        solved = handzoo.agents.load("solved", "hit_me", mode=mode)
+        batch = hit_me_v0.batch_env(4096, seed=0, mode=mode)
+        step, rng, seconds = batch.reset(), np.random.default_rng(0), []
+        for _ in range(60):
+            began = time.perf_counter()
+            probabilities = solved(step.observation, step.action_mask)
+            seconds.append(time.perf_counter() - began)
+            step = batch.step(sample_actions(probabilities, rng))
+        print(f"The reference for {mode} makes {4096 / np.median(seconds):,.0f} decisions a second.")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, two_hits, published, speed)}
+    parts = {part.__name__: part for part in (coverage, two_hits, published, modes, speed)}
     for name in sys.argv[1:] or parts:
         parts[name]()

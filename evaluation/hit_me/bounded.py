@@ -1,56 +1,100 @@
-"""The scorecard of a two-player round of Hit Me that is too large to traverse."""
+"""The scorecard of a two-player game of Hit Me that is too large to traverse."""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import NDArray
 
 from handzoo import agents
-from handzoo.envs.base.policy import Policy, as_mixture
-from handzoo.envs.hit_me.game import HitMe
-from handzoo.evaluation.hit_me.blunders import KEPT, LEAST_LOSS
+from handzoo.envs.base.policy import BySeat, Observations, as_mixture, seat_agents
+from handzoo.envs.hit_me.fields import checked_rows
+from handzoo.evaluation.hit_me import sampled
+from handzoo.evaluation.hit_me.bounded_blunders import find_blunders
 from handzoo.evaluation.matches import duel, gain
-from handzoo.evaluation.protocol import Request, Scorer, gaps
+from handzoo.evaluation.protocol import Request, Response, Scorer, gaps
 from handzoo.evaluation.scorecard import Figure, Scores
-from handzoo.solvers.hit_me.bounded import reference
-from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability, quick_exploit
-from handzoo.solvers.hit_me.bounded.first_decision import costliest_first_decisions
+from handzoo.solvers.hit_me.bounded import bounds, reference
+from handzoo.solvers.hit_me.bounded.confidence import upper_limit
+from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
+from handzoo.solvers.hit_me.bounded.pricing import ModelResponse
+from handzoo.solvers.hit_me.bounded.responder import LOWER
 
 PRECISION = 0.003
 
 
 def score(request: Request) -> Scores:
     policy, game, seed, precision = request.policy, request.game, request.seed, request.precision(PRECISION)
-    bounds = bound_exploitability(game, policy, effort=request.effort, seed=seed)
-    versus = duel(policy, request.reference.policy, game, seed=seed, precision=precision)
+    found = bounds.bound_exploitability(game, policy, effort=request.effort, seed=seed)
+    versus = duel(policy, opponent := request.reference.policy, game, seed=seed, precision=precision)
     thumb = duel(policy, agents.load("rule_of_thumb", game), game, seed=seed, precision=precision)
-    figures = gaps(game, Figure.bounded(bounds.lower, bounds.upper))
+    figures = gaps(game, Figure.bounded(found.lower, found.upper))
     figures |= {"vs_reference": versus.mean, "vs_rule_of_thumb": thumb.mean}
     if request.exploiter is not None:
         # It stands apart: the larger of two lower bounds would no longer hold at the stated confidence.
         figures["exploiter_gain"] = gain(request.exploiter, policy, game, seed=seed, precision=precision)
-    note = (
-        f"The bounds hold together at 95% confidence, from {bounds.samples:,} samples. Effort narrows them."
-    )
-    if not reference.REFERENCE_1.covers(game):
+    note = f"The bounds hold together at 95% confidence, from {found.samples:,} samples. Effort narrows them."
+    if not isinstance(opponent, NetworkPlayer):
         return request.scores(figures, note, by_seat=versus.by_seat)
-    note += " Worst decisions are first ones only, as a model prices them."
-    extra = {"reference_exploitability": reference.solution().exploitability}
+    words, records = find_blunders(policy, opponent, seed)
     return request.scores(
-        figures, note, by_seat=versus.by_seat, blunders=_blunders(policy, game), extra=extra
+        figures,
+        f"{note} Worst decisions come from a sampled search, and are priced by a model.",
+        by_seat=versus.by_seat,
+        blunders=words,
+        blunder_records=records,
+        extra={"reference_exploitability": reference.BoundedSolution(opponent).exploitability},
     )
 
 
 def curve_point(request: Request) -> dict[str, Figure]:
-    gap = quick_exploit(request.game, request.policy, request.seed)
-    return gaps(request.game, Figure("sampled", gap, None, None))
+    if request.game.rounds > 1:
+        return sampled.EXPLOITED.curve_point(request)
+    gap = bounds.quick_lower_bound(request.game, request.policy, request.seed)
+    return gaps(request.game, Figure.bounded(gap, None))
 
 
-BOUNDED = Scorer(
-    covers=lambda game: game.players == 2 and game.mode == "round", score=score, curve_point=curve_point
+def best_response(request: Request, seat: int) -> Response:
+    """The strategy that a fitted model prefers. Its return is sampled as the lower bound is."""
+    game, opponent = request.game, as_mixture(seat_agents(request.policy, 2)[1 - seat])
+    (responder,), walks = bounds.prepare(game, {(seat,): opponent}, request.effort / 2, request.seed)
+    responder.estimator.looks_ahead = False
+    returns, walks = bounds.sample_returns([responder], walks)
+    earned = returns[:, LOWER, 0]
+    value = Figure.sampled(earned.mean(), upper_limit(earned, bounds.GRAVE_MISTAKE / walks) - earned.mean())
+    return Response(ModelResponse(game, opponent, responder.estimator.model), value)
+
+
+def action_values(request: Request, observations: Observations) -> NDArray[np.float64]:
+    """A model's estimates. A reference comes with its model, and for any other policy one is fitted."""
+    game, policy = request.game, request.policy
+    rows, opponent = checked_rows(game.rules, observations), as_mixture(policy)
+    if isinstance(policy, NetworkPlayer):
+        model = Model.of(game.rules, policy.stored.exploiter)
+    else:
+        (responder,), _ = bounds.prepare(game, {(0, 1): opponent}, request.effort, request.seed)
+        model = responder.estimator.model
+    return ModelResponse(game, opponent, model).action_values(rows)
+
+
+def _lower_bound_only(request: Request) -> Scores:
+    scores, reason = sampled.EXPLOITED.score(request), bounds.why_unbounded(request.game, request.policy)
+    return dataclasses.replace(scores, notes=(*scores.notes, str(reason)))
+
+
+BOUNDED_BY_SEAT = Scorer(
+    covers=lambda game: not bounds.why_unbounded(game),
+    accepts=lambda agent, game: not bounds.why_unbounded(game, agent),
+    score=score,
+    curve_point=curve_point,
+    best_response=best_response,
 )
-
-
-def _blunders(policy: Policy, game: HitMe) -> tuple[str, ...]:
-    return tuple(
-        f"as player_0 with {found.hidden:+} hidden and {found.own_card:+} up against {found.other_card:+}, "
-        f"it {'holds' if found.should_hit else 'hits'}; {found.share:.0%} of the time, "
-        f"which gives away about {found.loss:.2f}"
-        for found in costliest_first_decisions(game, as_mixture(policy), KEPT)
-        if found.loss >= LEAST_LOSS and found.share >= 0.01
-    )
+# An observation does not say whose seat it is, so action values need one opponent for both.
+BOUNDED = dataclasses.replace(
+    BOUNDED_BY_SEAT,
+    accepts=lambda agent, game: not (isinstance(agent, BySeat) or bounds.why_unbounded(game, agent)),
+    action_values=action_values,
+)
+PAST_BOUNDS = Scorer(
+    covers=lambda game: game.players == 2, score=_lower_bound_only, curve_point=sampled.EXPLOITED.curve_point
+)

@@ -22,6 +22,8 @@ V0 = Entry(
         "handzoo.evaluation.hit_me.exact:EXACT",
         "handzoo.evaluation.hit_me.sampled:ONE_PLAYER",
         "handzoo.evaluation.hit_me.bounded:BOUNDED",
+        "handzoo.evaluation.hit_me.bounded:BOUNDED_BY_SEAT",
+        "handzoo.evaluation.hit_me.bounded:PAST_BOUNDS",
         "handzoo.evaluation.hit_me.sampled:EXPLOITED",
     ),
     advisor="handzoo.cli.advisors.hit_me:HitMeAdvisor",

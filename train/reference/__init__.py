@@ -1,1 +1,1 @@
-"""Rebuilding the reference for the published round of Hit Me: `python -m handzoo.train.reference`."""
+"""Building a reference for two-player Hit Me: `python -m handzoo.train.reference`."""

@@ -1,4 +1,4 @@
-"""Train a reference for a two-player round of Hit Me, and certify it. Run it again to resume."""
+"""Train a reference for a two-player game of Hit Me, and certify it. Run it again to resume."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,11 +7,21 @@ import typer
 
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.hit_me.game import HitMe
+from handzoo.solvers.hit_me.bounded import shipped
+from handzoo.solvers.hit_me.bounded.bounds import why_unbounded
 
 
 def rebuild(
     folder: Annotated[Path, typer.Argument(help="For the checkpoint, the networks and the certificate.")],
     max_hits: int = 5,
+    max_rank: int = 10,
+    decks: int | None = None,
+    mode: str = "round",
+    episode_rounds: Annotated[int | None, typer.Option(help="The game's `rounds` flag.")] = None,
+    start: Annotated[
+        str | None, typer.Option(help="A shipped reference's id or a build's folder, to go on from.")
+    ] = None,
+    start_rate: Annotated[float, typer.Option(min=0, max=0.1, help="The learning rate with --start.")] = 3e-3,
     steps: Annotated[int, typer.Option(min=10)] = 24_000,
     rounds: Annotated[int, typer.Option(min=1, help="Positions in each step.")] = 512,
     device: str = "cpu",
@@ -19,12 +29,26 @@ def rebuild(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     try:
+        game = HitMe.from_flags(
+            {
+                "max_hits": max_hits,
+                "max_rank": max_rank,
+                "decks": decks,
+                "mode": mode,
+                "rounds": episode_rounds,
+            }
+        )
+        if reason := why_unbounded(game):
+            raise HandzooError(f"{reason} Build for fewer, since the reference will play any number.")
         require("torch", "train")
         from handzoo.train.reference import build, learner
 
-        game = HitMe(max_hits=max_hits)
-        networks = build.train(game, learner.Settings(steps=steps, rounds=rounds, seed=seed), folder, device)
-        typer.echo(build.certify(game, networks, effort, seed))
+        settings, first = learner.Settings(steps=steps, rounds=rounds, seed=seed), None
+        if start is not None:
+            is_shipped = start in shipped.REFERENCE_IDS.values()
+            first = (shipped.stored(start) if is_shipped else shipped.read_build(start)).networks
+            settings = settings.for_warm_start(start_rate)
+        typer.echo(build.certify(game, build.train(game, settings, folder, device, first), effort, seed))
     except HandzooError as error:
         raise typer.BadParameter(str(error)) from None
 

@@ -14,20 +14,25 @@ from handzoo.core.progress import progress
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
 from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
-from handzoo.solvers.hit_me.bounded.shipped import read_networks
+from handzoo.solvers.hit_me.bounded.shipped import Stored, digest, read_networks
 from handzoo.train.reference.learner import Learner, Settings
 
-STEPS_BETWEEN_CHECKPOINTS = 500
+STEPS_BETWEEN_CHECKPOINTS = 250
 
 
-def train(game: HitMe, settings: Settings, folder: Path, device: str) -> Path:
-    """Train into `folder`, from its checkpoint if it has one. Returns the file of the finished networks."""
-    _claim(folder, {"game": game.id, "flags": game.flags, "settings": dataclasses.asdict(settings)})
+def train(game: HitMe, settings: Settings, folder: Path, device: str, start: Path | None = None) -> Path:
+    """Train into `folder`, from its checkpoint if it has one. Returns the file of the finished networks.
+
+    `start` is a file of networks to go on from, in place of random ones.
+    """
+    recipe = {"game": game.id, "flags": game.flags, "settings": dataclasses.asdict(settings)}
+    first = read_networks(start) if start else None
+    _claim(folder, recipe | ({"start": digest(start)} if start else {}))
     networks, checkpoint = folder / "reference.safetensors", folder / "checkpoint.pt"
     if networks.exists():
         return networks
     torch.set_float32_matmul_precision("highest" if device == "cpu" else "high")
-    learner = Learner(game.rules, settings, torch.device(device))
+    learner = Learner(game.rules, settings, torch.device(device), first)
     if checkpoint.exists():
         learner.restore(torch.load(checkpoint, map_location=device, weights_only=True))
     with progress("Training the reference", settings.steps) as bar:
@@ -45,10 +50,11 @@ def train(game: HitMe, settings: Settings, folder: Path, device: str) -> Path:
 
 def certify(game: HitMe, networks: Path, effort: float, seed: int) -> dict[str, object]:
     """Bound the policy in `networks` as a black box, and write the certificate beside them."""
-    policy, model = read_networks(networks)
-    player = NetworkPlayer(game, policy, networks.stem)
-    bounds = bound_exploitability(game, player, effort=effort, seed=seed, start=model)
-    certificate = dataclasses.asdict(bounds) | {"effort": effort, "seed": seed}
+    facts = {"flags": game.flags, "networks": networks.name, "sha256": digest(networks)}
+    found = Stored(game, facts, networks, *read_networks(networks))
+    player = NetworkPlayer(game, found, networks.stem)
+    bounds = bound_exploitability(game, player, effort=effort, seed=seed, start=found.exploiter)
+    certificate = facts | dataclasses.asdict(bounds) | {"effort": effort, "seed": seed}
     write_atomically(networks.with_suffix(".json"), f"{json.dumps(certificate, indent=2)}\n".encode())
     return certificate
 

@@ -3,6 +3,7 @@
 A critic values every child of a position, so the policy's advantages hold no sampling noise. The entropy
 bonus, which damps the cycling of self-play, is annealed, and the policy's weights are averaged. In the last
 steps the averaged policy is frozen and the critic becomes a model of the best response to it.
+Over several rounds a showdown pays the critic's own value of the next standing.
 """
 
 import copy
@@ -17,11 +18,15 @@ from torch import Tensor, nn
 
 from handzoo.core.mlp import Network
 from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me.bounded.features import TOTALS, WIDTH, Features
+from handzoo.solvers.hit_me.bounded.features import TOTALS, Features, adapted, width_of
+from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.value_net import predict
+from handzoo.train.reference.muon import Muon
 from handzoo.train.reference.rollouts import Rollouts
 
 CPU_HAS_HALF = bool(get_host_cpu_features().get("avx512bf16"))
 ROWS_IN_CACHE = 1024
+STEPS_BETWEEN_STANDINGS = 200
 TREMBLE = 1e-3  # Keeps beliefs defined after moves that the policy never makes.
 UNSTICK = 0.01  # The least slope for a saturated choice that has become wrong.
 OFF_PATH_WEIGHT = 0.2  # For hidden cards that the policy would not have brought here.
@@ -41,14 +46,29 @@ class Settings:
     exploiter_share: float = 0.1
     averaged_share: float = 0.015
 
+    def for_warm_start(self, rate: float) -> "Settings":
+        """Gentler, so as to keep what the networks know."""
+        return dataclasses.replace(
+            self, policy_rate=rate, critic_rate=rate, first_temperature=0.01, averaged_share=0.04
+        )
+
 
 class Learner:
-    def __init__(self, rules: Rules, settings: Settings, device: torch.device) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        settings: Settings,
+        device: torch.device,
+        start: tuple[Network, Network] | None = None,
+    ) -> None:
         torch.manual_seed(settings.seed)
         self.settings, self.steps_done = settings, 0
         self.rollouts = Rollouts(rules, settings.rounds, device, np.random.default_rng(settings.seed))
-        self.policy = _perceptron(WIDTH, *settings.policy_layers, TOTALS).to(device)
-        self.critic = _perceptron(WIDTH, *settings.critic_layers, 2 * TOTALS).to(device)
+        if start:
+            self.policy, self.critic = (_imported(adapted(network, rules)).to(device) for network in start)
+        else:
+            self.policy = _perceptron(width_of(rules), *settings.policy_layers, TOTALS).to(device)
+            self.critic = _perceptron(width_of(rules), *settings.critic_layers, 2 * TOTALS).to(device)
         self.average = copy.deepcopy(self.policy).requires_grad_(False)
         self.policy_optimisers, self.critic_optimisers = _optimisers(self.policy), _optimisers(self.critic)
 
@@ -57,6 +77,8 @@ class Learner:
         settings, rounds = self.settings, self.settings.rounds
         self_play_steps = round(settings.steps * (1 - settings.exploiter_share))
         is_frozen = self.steps_done >= self_play_steps
+        if self.steps_done % STEPS_BETWEEN_STANDINGS == 0:
+            self._value_standings()
         asked = self.rollouts.policy_features()
         log_odds = (self.average if is_frozen else self.policy)(asked.inputs).gather(1, asked.slots.long())
         hit = log_odds.detach().sigmoid()
@@ -93,22 +115,33 @@ class Learner:
         self.rollouts.rng = np.random.default_rng([self.settings.seed, self.steps_done])
         for part, stored in zip(self._parts(), state["parts"], strict=True):
             part.load_state_dict(stored)
+        self._value_standings()
+
+    def _value_standings(self) -> None:
+        values = Model.of(self.rollouts.rules, _exported(self.critic)).values
+        # What one seat gains the other loses, which the critic knows only roughly.
+        self.rollouts.values = np.ascontiguousarray((values - values[:, ::-1].swapaxes(2, 3)) / 2, np.float32)
 
     def _parts(self) -> list[Any]:
         return [self.policy, self.critic, self.average, *self.policy_optimisers, *self.critic_optimisers]
 
     @torch.no_grad()
     def _action_values(self, children: Features, weight: Tensor) -> tuple[Tensor, Tensor]:
-        # Nearly all the work is here. Half precision is three times as fast on a CPU that has it, ten times
-        # as slow on one that lacks it, and its rounding averages out.
+        values = (self._child_values(children) * children.weight).view(len(weight), -1, weight.shape[1])
+        weight = weight.clamp(min=1e-30)
+        return values[:, 0] / weight, values[:, 1:].sum(dim=1) / weight
+
+    def _child_values(self, children: Features) -> Tensor:
+        # Most of the work is here. Half precision is three times as fast on a CPU that has it, and its
+        # rounding averages out. On one that lacks it, skipping zeros gains nearly as much.
+        if not (children.inputs.is_cuda or CPU_HAS_HALF):
+            arrays = Features(*(field.cpu().numpy() for field in children))
+            return torch.from_numpy(predict(_exported(self.critic), arrays)).to(children.inputs.device)
         rows = len(children.inputs) if children.inputs.is_cuda else ROWS_IN_CACHE
         with torch.autocast("cpu", torch.bfloat16, enabled=CPU_HAS_HALF):
             parts = zip(*(field.split(rows) for field in children), strict=True)
             modelled = torch.cat([_values(self.critic, Features(*part)) for part in parts])
-        values = torch.where(children.is_over[:, None], children.showdown, modelled)
-        values = (values.clamp(-1, 1) * children.weight).view(len(weight), -1, weight.shape[1])
-        weight = weight.clamp(min=1e-30)
-        return values[:, 0] / weight, values[:, 1:].sum(dim=1) / weight
+        return torch.where(children.is_over[:, None], children.showdown, modelled).clamp(-1, 1)
 
     def _improve(self, log_odds: Tensor, advantage: Tensor, weight: Tensor, done: float) -> None:
         settings, present = self.settings, log_odds.detach()
@@ -132,11 +165,11 @@ def _perceptron(*sizes: int) -> nn.Sequential:
 
 
 def _optimisers(network: nn.Sequential) -> list[torch.optim.Optimizer]:
-    """Muon (Jordan et al., 2024) for the inner weights: it fits these noiseless targets better than Adam."""
+    """Muon for the inner weights: it fits these noiseless targets better than Adam."""
     inner = [parameter for parameter in network[:-1].parameters() if parameter.ndim == 2]
     rest = [parameter for parameter in network.parameters() if not any(parameter is one for one in inner)]
     return [
-        torch.optim.Muon(inner, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+        Muon(inner),
         torch.optim.Adam(rest, betas=(0.9, 0.99), eps=1e-12),
     ]
 
@@ -158,6 +191,13 @@ def _values(critic: nn.Sequential, features: Features) -> Tensor:
     outputs: Tensor = critic(features.inputs)
     slots = features.slots.long()
     return torch.addcmul(outputs.gather(1, slots), outputs.gather(1, slots + TOTALS), features.showdown)
+
+
+def _imported(network: Network) -> nn.Sequential:
+    result = _perceptron(len(network.weights[0]), *map(len, network.biases))
+    for layer, weight, bias in zip(list(result)[::2], network.weights, network.biases, strict=True):
+        layer.load_state_dict({"weight": torch.tensor(weight.T), "bias": torch.tensor(bias)})
+    return result
 
 
 def _exported(network: nn.Sequential) -> Network:

@@ -1,6 +1,5 @@
 """Many rounds in progress, each with both seats' reach, and their features on the training device."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -9,8 +8,9 @@ import numpy as np
 import torch
 
 from handzoo.envs.base.policy import sample_actions
-from handzoo.envs.hit_me.rules import Rules
+from handzoo.envs.hit_me.rules import ROUND, Rules
 from handzoo.solvers.hit_me.bounded.features import (
+    HORIZON,
     Features,
     Floats,
     blank_features,
@@ -18,29 +18,35 @@ from handzoo.solvers.hit_me.bounded.features import (
     write_features,
     write_policy_features,
 )
-from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, OVER, children_of, openings
+from handzoo.solvers.hit_me.bounded.standings import final_values, usual_standings
+from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, OVER, at_standings, children_of, openings
 
 LEAST_EXPLORATION = 0.08
+LONGEST_SHARE = 0.2  # Of the rounds, from a game of HORIZON rounds, so that the network plays any number.
 
 
 class Rollouts:
     """Features come for the movers first, and then for the seats that wait."""
 
     def __init__(self, rules: Rules, rounds: int, device: torch.device, rng: np.random.Generator) -> None:
-        self._rules, self._device, self.rng = rules, device, rng
+        self._asked_for, self._device, self.rng = (
+            rules._replace(rounds=min(rules.rounds, HORIZON)),
+            device,
+            rng,
+        )
+        self.rules = rules if rules.mode == ROUND else rules._replace(rounds=HORIZON)
+        self.values = final_values(self.rules)
         self._openings, self._chances = openings(rules)
         self._kinds = 2 * rules.max_rank
         self.nodes = self._deal(rounds)
         self.reach = np.ones((rounds, 2, self._kinds), np.float32)  # The mover's, then the other's.
-        self._threads = os.cpu_count() or 1
+        self._threads = torch.get_num_threads()
         self._pool = ThreadPoolExecutor(self._threads)
         self._policy, self._own = self._buffer(rounds), self._buffer(2 * rounds)
         self._children = self._buffer(2 * rounds * (1 + self._kinds))
 
     def policy_features(self) -> Features:
-        write_policy_features(
-            self._rules, self.nodes, self._policy.inputs.numpy(), self._policy.slots.numpy()
-        )
+        write_policy_features(self.rules, self.nodes, self._policy.inputs.numpy(), self._policy.slots.numpy())
         return self._send(self._policy)
 
     def features(self) -> Features:
@@ -60,17 +66,22 @@ class Rollouts:
         children = np.where(hits, 1 + sample_actions(left, self.rng), HOLD_CHILD)
         self.reach[:, 0] *= np.where(hits[:, None], chances[:, 1], chances[:, 0])
         self.reach[:, 0] /= self.reach[:, 0].max(axis=1, keepdims=True)
-        moved = children_of(self._rules, self.nodes, children)
+        moved = children_of(self.rules, self.nodes, children)
         passed, ended = moved["to_move"] != self.nodes["to_move"], moved["to_move"] == OVER
         self.reach[passed] = self.reach[passed, ::-1]
         self.nodes = moved
         self.nodes[ended], self.reach[ended] = self._deal(int(ended.sum())), 1
 
     def _deal(self, count: int) -> Any:
-        return self._openings[self.rng.choice(len(self._openings), count, p=self._chances)]
+        dealt = self._openings[self.rng.choice(len(self._openings), count, p=self._chances)]
+        if self.rules.mode == ROUND:
+            return dealt
+        longest = self.rng.binomial(count, LONGEST_SHARE)
+        games = ((self.rules, longest), (self._asked_for, count - longest))
+        return at_standings(dealt, np.concatenate([usual_standings(*game, self.rng)[0] for game in games]))
 
     def _buffer(self, rows: int) -> Features:
-        tensors = map(torch.from_numpy, blank_features(self._rules, rows))
+        tensors = map(torch.from_numpy, blank_features(self.rules, rows))
         return Features(
             *(tensor.pin_memory() if self._device.type == "cuda" else tensor for tensor in tensors)
         )
@@ -85,7 +96,7 @@ class Rollouts:
 
         def fill(start: int, stop: int) -> None:
             out = Features(*(array[start * rows_each : stop * rows_each] for array in arrays))
-            kernel(self._rules, nodes[start:stop], viewers[start:stop], reach[start:stop], out)
+            kernel(self.rules, nodes[start:stop], viewers[start:stop], reach[start:stop], self.values, out)
 
         list(self._pool.map(fill, edges[:-1], edges[1:]))
         return self._send(buffer)

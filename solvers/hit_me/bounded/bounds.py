@@ -1,28 +1,34 @@
-"""Bounds on any policy's exploitability in a two-player round, at 95% confidence."""
+"""Bounds on an agent's exploitability in a two-player game, at 95% confidence."""
 
 import dataclasses
-import statistics
+import math
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from handzoo.core.errors import HandzooError
 from handzoo.core.mlp import Network
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import Mixture, Policy, as_mixture
+from handzoo.envs.base.policy import Mixture, Policy, as_mixture, has_actor, seat_agents
 from handzoo.envs.hit_me.game import HitMe
+from handzoo.solvers.hit_me import counting
 from handzoo.solvers.hit_me.bounded import shipped
+from handzoo.solvers.hit_me.bounded.confidence import lower_limit, upper_limit
 from handzoo.solvers.hit_me.bounded.estimator import Estimator
 from handzoo.solvers.hit_me.bounded.fitting import fit
-from handzoo.solvers.hit_me.bounded.frontier import Frontier
-from handzoo.solvers.hit_me.bounded.tree import openings
+from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.responder import LOWER, UPPER, Responder, Returns
+from handzoo.solvers.hit_me.bounded.standings import keeps_totals
 
 NODES_AT_EFFORT_ONE = 450_000
+SEVERAL_ROUNDS = 1.5  # Times as many nodes.
 FITTED_SHARE = 0.4
-PILOT_SAMPLES, CURVE_SAMPLES = 8, 64
-FEWEST_SAMPLES = 200  # The intervals rest on the central limit theorem.
+PILOT_WALKS, CURVE_WALKS = 8, 64
+FEWEST_WALKS = 200  # The intervals rest on the central limit theorem.
+REPLICATES = 20  # Over several rounds, the independent groups that the walks fall into.
 NODES_AT_A_TIME = 40_000
-# Each bound may fail 2.5% of the time, so that both hold at 95%.
-STANDARD_ERRORS = statistics.NormalDist().inv_cdf(0.975)
+GRAVE_MISTAKE = 0.5  # What the upper bound allows the responder to gain in a position that no walk met.
+MOST_ROUNDS, MOST_TRANSITIONS = 20, 1_000_000_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,77 +37,107 @@ class Bounds:
     upper: float
     value_low: float  # The game's value to the first seat lies between these two, also at 95%.
     value_high: float
-    samples: int
+    samples: int  # Walks, in each round and seat.
+
+
+def why_unbounded(game: HitMe, agent: Policy | None = None) -> str | None:
+    """What keeps this game, or this agent in it, from having an upper bound."""
+    if game.players != 2:
+        return f"Exploitability can be bounded for two players, not for {game.players}."
+    if not _fits(game):
+        most = max(n for n in range(1, MOST_ROUNDS + 1) if _fits(dataclasses.replace(game, rounds=n)))
+        return f"{game} has too many standings to bound exploitability from above: rounds={most} is the most."
+    if agent is None:
+        return None
+    if has_actor(agent):
+        return "An actor gives only actions, and bounds on exploitability need a policy's probabilities."
+    if game.rounds > 1 and any(len(as_mixture(seat).policies) > 1 for seat in seat_agents(agent, 2)):
+        return "A mixture keeps its draw from round to round, which the upper bound cannot follow."
+    return None
+
+
+def _fits(game: HitMe) -> bool:
+    if game.rounds == 1 or game.rounds > MOST_ROUNDS or not keeps_totals(game.rules):
+        return game.rounds <= MOST_ROUNDS
+    showdowns = (counting.farthest_total(game) * (1 + (game.mode == "signed_total")) + 1) ** 2
+    earlier = counting.most_standings(dataclasses.replace(game, rounds=game.rounds - 1))
+    return earlier * showdowns <= MOST_TRANSITIONS
 
 
 def bound_exploitability(
     game: HitMe, policy: Policy, *, effort: float = 1.0, seed: int = 0, start: Network | None = None
 ) -> Bounds:
     """Fit a model of the best response, from `start` or the shipped one, then certify on fresh samples."""
-    mixture, nodes = as_mixture(policy), NODES_AT_EFFORT_ONE * effort
+    if reason := why_unbounded(game, policy):
+        raise HandzooError(reason)
+    return certify(*prepare(game, _opponents(policy), effort, seed, start))
+
+
+def prepare(
+    game: HitMe,
+    opponents: dict[tuple[int, ...], Mixture],
+    effort: float,
+    seed: int,
+    start: Network | None = None,
+) -> tuple[list[Responder], int]:
+    """A fitted responder for each group of seats and its opponent, and the walks that the effort affords."""
+    nodes = NODES_AT_EFFORT_ONE * effort * (SEVERAL_ROUNDS if game.rounds > 1 else 1)
     fitting, pilot, certifying = np.random.default_rng(seed).spawn(3)
-    model = fit(game, mixture, start or shipped.model(), int(FITTED_SHARE * nodes), fitting)
-    estimator = Estimator(model, looked_at=max(1.0, 3 * effort), followed=1.0, rng=pilot)
-    _sample(game, mixture, estimator, PILOT_SAMPLES)
-    cost = estimator.nodes_expanded / PILOT_SAMPLES
-    samples = max(FEWEST_SAMPLES, int((1 - FITTED_SHARE) * nodes / cost))
-    return certify(
-        game, mixture, dataclasses.replace(estimator, rng=certifying), samples, int(NODES_AT_A_TIME / cost)
-    )
+    # Looking at more cards lowers the upper bound's bias, and more walks narrow its interval.
+    looked_at, responders, cost = max(1.0, 3 * min(effort, math.sqrt(effort))), [], 0.0
+    for seats, mixture in opponents.items():
+        share = int(FITTED_SHARE * nodes / len(opponents))
+        model = fit(game, mixture, start or shipped.exploiter_for(game), share, fitting, seats)
+        responder = Responder(game, mixture, estimator := Estimator(model, looked_at, 1.0, pilot), seats)
+        responder.sample(PILOT_WALKS)
+        cost += (each := estimator.nodes_expanded / PILOT_WALKS)
+        responder.walks_at_a_time = max(1, int(NODES_AT_A_TIME * game.rounds * len(seats) / each))
+        estimator.rng = certifying
+        responders.append(responder)
+    return responders, max(FEWEST_WALKS, int((1 - FITTED_SHARE) * nodes / cost))
 
 
-def quick_exploit(game: HitMe, policy: Policy, seed: int) -> float:
-    """What the unfitted model's exploiter gains on a few subgames: a rough, low figure for curves."""
-    estimator = Estimator(shipped.model(), looked_at=1.0, followed=1.0, rng=np.random.default_rng(seed))
-    mixture = as_mixture(policy)
-    returns = _sample(game, mixture, estimator, CURVE_SAMPLES) + _modelled_returns(game, mixture, estimator)
-    return float(returns[:, 0].mean())
-
-
-def certify(game: HitMe, mixture: Mixture, estimator: Estimator, samples: int, at_a_time: int) -> Bounds:
-    """The bounds from exactly `samples` independent samples in each seat."""
-    batches, at_a_time = [], max(at_a_time, 1)
-    with progress("Bounding exploitability", samples) as bar:
-        for done in range(0, samples, at_a_time):
-            batches.append(_sample(game, mixture, estimator, min(at_a_time, samples - done)))
-            bar.update(done + len(batches[-1]))
-    returns = np.concatenate(batches) + _modelled_returns(game, mixture, estimator)
-    lower, upper = returns[:, 0], returns[:, 1]
-    return Bounds(
-        lower=float(np.clip(-_high_mean(-lower.mean(axis=1)), 0, 1)),
-        upper=float(np.clip(_high_mean(upper.mean(axis=1)), 0, 1)),
-        value_low=-_high_mean(upper[:, 1]),
-        value_high=_high_mean(upper[:, 0]),
-        samples=samples,
-    )
-
-
-def _high_mean(samples: NDArray[np.float64]) -> float:
-    # The last term covers float32's rounding, which is all the error that a tiny game has.
-    return float(samples.mean() + STANDARD_ERRORS * samples.std(ddof=1) / np.sqrt(len(samples)) + 1e-6)
-
-
-def _both_seats(game: HitMe, mixture: Mixture, nodes: NDArray[np.void]) -> Frontier:
-    return Frontier.at_start(game, mixture, np.repeat(nodes, 2), np.tile([0, 1], len(nodes)))
-
-
-def _modelled_returns(game: HitMe, mixture: Mixture, estimator: Estimator) -> NDArray[np.float64]:
-    """What the model expects the responder to get in each seat, averaged exactly over the openings."""
-    nodes, chances = openings(game.rules)
-    modelled = estimator.estimate(
-        _both_seats(game, mixture, nodes), np.zeros(2 * len(nodes), np.bool_)
-    ).modelled
-    return np.asarray(chances @ modelled.sum(axis=1, dtype=np.float64).reshape(-1, 2))
-
-
-def _sample(game: HitMe, mixture: Mixture, estimator: Estimator, count: int) -> NDArray[np.float64]:
-    """Corrections to the modelled returns, as (count, lower or upper, the responder's seat)."""
-    nodes, chances = openings(game.rules)
-    dealt = nodes[estimator.rng.choice(len(nodes), count, p=chances)]
-    modelled, upper, lower = estimator.estimate(
-        _both_seats(game, mixture, dealt), np.ones(2 * count, np.bool_)
-    )
-    corrections = [
-        (bound - modelled).sum(axis=1, dtype=np.float64).reshape(-1, 2) for bound in (lower, upper)
+def quick_lower_bound(game: HitMe, policy: Policy, seed: int) -> float:
+    """From a few walks of one round with the unfitted model: cheap and loose, for curves."""
+    model, rng = Model.of(game.rules, shipped.exploiter_for(game)), np.random.default_rng(seed)
+    returns = [
+        Responder(game, mixture, Estimator(model, 1.0, 1.0, rng), seats, 2 * CURVE_WALKS).sample(CURVE_WALKS)
+        for seats, mixture in _opponents(policy).items()
     ]
-    return np.stack(corrections, axis=1)
+    return max(lower_limit(np.concatenate(returns, axis=2)[:, LOWER].mean(axis=1)), 0.0)
+
+
+def sample_returns(responders: Sequence[Responder], walks: int) -> tuple[Returns, int]:
+    """Independent samples, as (samples, lower or upper, seat), and the walks made: `walks` or a few more."""
+    first, batches = responders[0], []
+    count = (
+        REPLICATES if first.game.rounds > 1 else math.ceil(len(first.seats) * walks / first.walks_at_a_time)
+    )
+    size = math.ceil(walks / count)
+    with progress("Bounding exploitability", count) as bar:
+        for done in range(count):
+            batches.append(np.concatenate([responder.sample(size) for responder in responders], axis=2))
+            bar.update(done + 1)
+    return np.concatenate(batches), count * size
+
+
+def certify(responders: Sequence[Responder], walks: int) -> Bounds:
+    """The bounds from responders that take the two seats between them."""
+    (returns, walks), game = sample_returns(responders, walks), responders[0].game
+    lower, upper, unseen = returns[:, LOWER], returns[:, UPPER], GRAVE_MISTAKE / walks
+    most = game.rounds if game.mode == "winner_deals" else 1
+    return Bounds(
+        lower=float(np.clip(lower_limit(lower.mean(axis=1)), 0, most)),
+        upper=float(np.clip(upper_limit(upper.mean(axis=1), unseen), 0, most)),
+        value_low=-upper_limit(upper[:, 1], unseen),
+        value_high=upper_limit(upper[:, 0], unseen),
+        samples=walks,
+    )
+
+
+def _opponents(agent: Policy) -> dict[tuple[int, ...], Mixture]:
+    """What the responder meets, by the seats in which it does."""
+    first, second = seat_agents(agent, 2)
+    if first is second:
+        return {(0, 1): as_mixture(first)}
+    return {(0,): as_mixture(second), (1,): as_mixture(first)}

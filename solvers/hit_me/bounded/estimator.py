@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.core.mlp import Network
 from handzoo.solvers.hit_me.bounded.features import Floats
 from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, expand
+from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.payoffs import counterfactual_values, scales_of
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD
 
 Chances = NDArray[np.float64]
@@ -29,42 +30,49 @@ class Estimates(NamedTuple):
 
 @dataclasses.dataclass
 class Estimator:
-    model: Network
+    model: Model
     looked_at: float  # Cards at each draw, on average.
     followed: float
     rng: np.random.Generator
     always_sampled: float = 0.25  # An action that the policy takes less often is sampled only now and then.
+    looks_ahead: bool = True  # If not, the lower estimate is of the strategy that `modelled` follows.
     nodes_expanded: int = 0
 
-    def estimate(self, frontier: Frontier, is_followed: NDArray[np.bool_]) -> Estimates:
+    def estimate(
+        self, frontier: Frontier, is_followed: NDArray[np.bool_], later: Floats | None = None
+    ) -> Estimates:
+        """`later` holds a lower and an upper correction to the model's table of the later standings."""
         branches = expand(frontier, self.model)
         self.nodes_expanded += len(frontier.nodes)
-        values = branches.action_values()
-        modelled = frontier.back_up(values, values)
+        values = guide = branches.action_values()
+        lower, upper = values, values
+        if later is not None:
+            lower, upper = (self._after_showdowns(branches, values, is_followed, each) for each in later)
         look = self._chances(branches, self.looked_at) * is_followed[:, None]
         looked = self._pick(look)
-        if not looked.any():
-            return Estimates(modelled, modelled, modelled)
-        follow = np.zeros_like(look)
-        follow[looked] = np.minimum(self._chances(branches, self.followed)[looked] / look[looked], 1)
-        parents, children = np.nonzero(looked)
-        below = self.estimate(branches.follow(parents, children), self._pick(follow)[looked])
-
-        def corrected(corrections: NDArray[np.floating]) -> Floats:
-            result = values.copy()
-            np.add.at(result, (parents, (children != HOLD_CHILD).astype(int)), corrections.astype(np.float32))
-            return result
-
-        chance, look, follow = (
-            branches.chances(parents, children)[:, None],
-            look[looked, None],
-            follow[looked, None],
+        if looked.any():
+            follow = np.zeros_like(look)
+            follow[looked] = np.minimum(self._chances(branches, self.followed)[looked] / look[looked], 1)
+            at = parents, children = np.nonzero(looked)
+            below = self.estimate(branches.follow(parents, children), self._pick(follow)[looked], later)
+            chance, look, follow = branches.chances(parents, children)[:, None], look[at][:, None], follow[at]
+            first = (chance * below.modelled - branches.values[looked]) / look
+            second = chance / (look * follow[:, None])
+            upper = _corrected(upper, at, first + second * (below.upper - below.modelled))
+            lower = _corrected(lower, at, first + second * (below.lower - below.modelled))
+            guide = _corrected(values, at, first * (look >= 1) * self.looks_ahead)
+        return Estimates(
+            frontier.back_up(values, values), frontier.back_up(upper, upper), frontier.back_up(lower, guide)
         )
-        first = (chance * below.modelled - branches.values[looked]) / look
-        upper = corrected(first + chance * (below.upper - below.modelled) / (look * follow))
-        lower = corrected(first + chance * (below.lower - below.modelled) / (look * follow))
-        noiseless = corrected(first * (look >= 1))
-        return Estimates(modelled, frontier.back_up(upper, upper), frontier.back_up(lower, noiseless))
+
+    def _after_showdowns(
+        self, branches: Branches, values: Floats, is_followed: NDArray[np.bool_], corrections: Floats
+    ) -> Floats:
+        at = parents, children = np.nonzero(branches.is_over & is_followed[:, None] & (branches.weights > 0))
+        rules, ends = self.model.rules, branches.follow(parents, children)
+        found = counterfactual_values(rules, corrections, ends.nodes, ends.responders, ends.reach.sum(axis=1))
+        _, scale = scales_of(rules, self.model.values, ends.nodes, ends.responders)
+        return _corrected(values, at, found * (branches.chances(parents, children) / scale)[:, None])
 
     def _pick(self, chances: Chances) -> NDArray[np.bool_]:
         """Systematic sampling: each entry with exactly its chance, and a steady number in each row."""
@@ -80,3 +88,10 @@ class Estimator:
             [hold / np.maximum(hold, enough), cards * weights[:, 1:] / np.maximum(hit, enough)]
         )
         return np.where(branches.is_over, 0, np.minimum(chances, 1))
+
+
+def _corrected(values: Floats, at: tuple[NDArray[np.intp], ...], corrections: NDArray[np.floating]) -> Floats:
+    """Actions' values, with a correction for each of these children."""
+    (parents, children), result = at, values.copy()
+    np.add.at(result, (parents, (children != HOLD_CHILD).astype(int)), corrections.astype(np.float32))
+    return result

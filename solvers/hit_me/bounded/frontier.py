@@ -1,7 +1,7 @@
 """Positions at which a responder faces a fixed policy, and one step of look-ahead from them.
 
-A counterfactual value is a payoff times its weight: the chance of the responder's hidden card, times the
-policy's reach summed over the cards that it may hide. Values add over chance and over the policy's actions.
+A counterfactual value is a scaled payoff times its weight: the chance of the responder's hidden card, times
+the policy's reach summed over the cards that it may hide. Values add over chance and the policy's actions.
 """
 
 import dataclasses
@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.core.mlp import Network
 from handzoo.envs.base.policy import Mixture
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, HOLD
@@ -21,6 +20,7 @@ from handzoo.solvers.hit_me.bounded.features import (
     write_child_features,
     write_features,
 )
+from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.queries import action_chances
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, Nodes, children_of
 from handzoo.solvers.hit_me.bounded.value_net import predict
@@ -36,7 +36,7 @@ class Frontier:
     game: HitMe
     mixture: Mixture
     nodes: Nodes
-    responders: NDArray[np.int8]
+    responders: NDArray[np.int8]  # By position, with the dealer last.
     reach: Floats  # (nodes, the mixture's policies, kinds), with the mixture's weights
 
     @classmethod
@@ -49,9 +49,11 @@ class Frontier:
     def responder_moves(self) -> NDArray[np.bool_]:
         return np.asarray(self.nodes["to_move"] == self.responders)
 
-    def features(self) -> Features:
+    def features(self, model: Model) -> Features:
         features = blank_features(self.game.rules, len(self.nodes))
-        write_features(self.game.rules, self.nodes, self.responders, self.reach.sum(axis=1), features)
+        write_features(
+            self.game.rules, self.nodes, self.responders, self.reach.sum(axis=1), model.values, features
+        )
         return features
 
     def back_up(self, values: Floats, guide: Floats) -> Floats:
@@ -87,11 +89,16 @@ class Branches:
         )
 
 
-def expand(frontier: Frontier, model: Network) -> Branches:
-    game, count, asked = frontier.game, len(frontier.nodes), ~frontier.responder_moves
-    after = np.repeat(frontier.reach[:, None], 2, axis=1)
-    after[asked] *= action_chances(game, frontier.mixture, frontier.nodes[asked])
+def reach_after(frontier: Frontier) -> Floats:
+    """As (nodes, hold or hit, the mixture's policies, kinds)."""
+    after, asked = np.repeat(frontier.reach[:, None], 2, axis=1), ~frontier.responder_moves
+    after[asked] *= action_chances(frontier.game, frontier.mixture, frontier.nodes[asked])
     after[after < NEGLIGIBLE_REACH] = 0
+    return after
+
+
+def expand(frontier: Frontier, model: Model) -> Branches:
+    game, count, after = frontier.game, len(frontier.nodes), reach_after(frontier)
     kinds = 2 * game.max_rank
     values = np.empty((count, 1 + kinds, kinds), np.float32)
     weights, is_over = np.empty((count, 1 + kinds), np.float32), np.empty((count, 1 + kinds), np.bool_)
@@ -99,9 +106,14 @@ def expand(frontier: Frontier, model: Network) -> Branches:
         part = slice(start, start + NODES_AT_A_TIME)
         features = blank_features(game.rules, weights[part].size)
         write_child_features(
-            game.rules, frontier.nodes[part], frontier.responders[part], after[part].sum(axis=2), features
+            game.rules,
+            frontier.nodes[part],
+            frontier.responders[part],
+            after[part].sum(axis=2),
+            model.values,
+            features,
         )
-        values[part] = (predict(model, features) * features.weight).reshape(-1, 1 + kinds, kinds)
+        values[part] = (predict(model.network, features) * features.weight).reshape(-1, 1 + kinds, kinds)
         weights[part] = features.weight.sum(axis=1).reshape(-1, 1 + kinds)
         is_over[part] = features.is_over.reshape(-1, 1 + kinds)
     return Branches(frontier, after, values, weights, is_over)

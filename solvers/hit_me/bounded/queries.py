@@ -7,7 +7,8 @@ from handzoo.core.jit import compiled
 from handzoo.envs.base.policy import Mixture, ask
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.observation import write_observation
-from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, STATE, Rules, card_of
+from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, STATE, WINNER_DEALS, Rules, card_of
+from handzoo.solvers.hit_me.bounded.standings import DEALER
 from handzoo.solvers.hit_me.bounded.tree import Nodes
 
 
@@ -16,12 +17,16 @@ def _write_observations(
     rules: Rules, nodes: Nodes, states: NDArray[np.void], out: NDArray[np.float32]
 ) -> None:
     state, row = states[0], 0
-    state.dealer = state.rounds_left = 1
+    state.dealer = DEALER
     for node in nodes:
-        state.to_move = node.to_move
+        state.to_move, state.rounds_left = node.to_move, node.rounds_left
         for seat in range(2):
             hand = state.seats[seat]
             hand.visible, hand.hits, hand.held = node.visible[seat], node.hits[seat], node.held[seat]
+            if rules.mode == WINNER_DEALS:
+                hand.deal_order = node.figures[seat]
+            else:
+                hand.score = node.figures[seat]
             hand.cards[HIDDEN] = 0
             for place in range(1 + rules.max_hits):
                 hand.cards[FIRST_UP + place] = node.cards[seat, place]

@@ -1,17 +1,39 @@
-"""What ships in the package: the reference, its certificate, and the model that fitting starts from."""
+"""Stored references: a file of networks, and a certificate that holds its hash. Some ship in the package."""
 
+import dataclasses
 import functools
+import hashlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 
+from handzoo.core.errors import HandzooError
+from handzoo.core.files import DAMAGE
 from handzoo.core.mlp import Network
+from handzoo.envs.hit_me.game import HitMe
 
-REFERENCE_ID = "hit_me_v0-reference-1"
-NETWORKS = Path(__file__).with_name(f"{REFERENCE_ID}.safetensors")
-CERTIFICATE = NETWORKS.with_suffix(".json")
+FOLDER = Path(__file__).parent
+CERTIFICATE = "reference.json"  # In the folder of a build.
+# The reference of each mode, with 40 cards and five hits. Its certificate is in the file of this name.
+REFERENCE_IDS = {
+    "round": "hit_me_v0-reference-1",
+}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Stored:
+    game: HitMe  # As it was certified.
+    certificate: dict[str, Any]
+    networks: Path
+    policy: Network
+    exploiter: Network  # The value network of a best response to the policy.
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def read_networks(path: Path) -> tuple[Network, Network]:
@@ -20,15 +42,29 @@ def read_networks(path: Path) -> tuple[Network, Network]:
     return Network.from_tensors(tensors, "policy."), Network.from_tensors(tensors, "model.")
 
 
-@functools.cache
-def policy() -> Network:
-    return read_networks(NETWORKS)[0]
+def read(path: Path) -> Stored:
+    """The reference whose certificate is at `path`."""
+    try:
+        certificate = json.loads(path.read_bytes())
+        networks, game = path.with_name(certificate["networks"]), HitMe.from_flags(certificate["flags"])
+        if digest(networks) == certificate["sha256"]:
+            return Stored(game, certificate, networks, *read_networks(networks))
+    except DAMAGE as error:
+        raise HandzooError(f"{path} is not the certificate of a reference: {error!r}.") from None
+    raise HandzooError(f"{networks} does not hold the weights that {path.name} certifies.")
+
+
+def read_build(folder: str | os.PathLike[str]) -> Stored:
+    if not (path := Path(folder, CERTIFICATE)).is_file():
+        raise HandzooError(f"There is no finished reference in {folder}: it lacks {CERTIFICATE}.")
+    return read(path)
 
 
 @functools.cache
-def model() -> Network:
-    return read_networks(NETWORKS)[1]
+def stored(reference_id: str) -> Stored:
+    return read(FOLDER / f"{reference_id}.json")
 
 
-def certificate() -> dict[str, Any]:
-    return dict(json.loads(CERTIFICATE.read_bytes()))
+def exploiter_for(game: HitMe) -> Network:
+    """The model that fitting starts from, for any deck."""
+    return stored(REFERENCE_IDS.get(game.mode, REFERENCE_IDS["round"])).exploiter

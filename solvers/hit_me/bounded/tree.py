@@ -1,23 +1,28 @@
-"""Public positions of a two-player round: all but the two hidden cards.
+"""Public positions of a two-player round: the standing, and all but the two hidden cards.
 
 Face-up cards are drawn from `left`, as if the hidden cards were dealt last. The order of dealing does not
 change the odds, and this order lets one position stand for every pair of hidden cards at once.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.core.jit import compiled, inlined
-from handzoo.envs.hit_me.rules import MAX_HITS, MAX_RANK, Rules, card_of, kind_of, may_act
+from handzoo.core.jit import compiled, internal_inlined
+from handzoo.envs.hit_me.rules import MAX_HITS, MAX_RANK, SIGNED_TOTAL, Rules, card_of, kind_of, may_act
+from handzoo.solvers.hit_me.bounded.standings import Standings, first_standing
 
 OVER = -1
 HOLD_CHILD = 0  # Child 1 + k is the hit that draws a card of kind k.
 FAR = 8  # Hitting this far from zero says nothing about the hidden card.
+FARTHEST_SCORE = 45  # The networks tell no larger signed scores apart.
 
 NODE = np.dtype(
     [
+        ("figures", np.int32, (2,)),
+        ("rounds_left", np.int16),
         ("visible", np.int16, (2,)),
         ("left", np.int16, (2 * MAX_RANK,)),  # Copies not face up, by kind.
         ("to_move", np.int8),
@@ -33,14 +38,26 @@ Node = Any  # One record of NODE.
 Nodes = NDArray[np.void]
 
 
-@inlined
+@internal_inlined
+def showing(rules: Rules, node: Node, seat: int) -> int:
+    """The public part of the sum that a seat wants near zero. In `signed_total` that includes its score."""
+    carried = min(max(node.figures[seat], -FARTHEST_SCORE), FARTHEST_SCORE)
+    return int(node.visible[seat] + carried * (rules.mode == SIGNED_TOTAL))
+
+
+@internal_inlined
+def unseen_cards(rules: Rules, node: Node) -> int:
+    return int(2 * rules.max_rank * rules.copies - 2 - node.hits[0] - node.hits[1])
+
+
+@internal_inlined
 def _turn_up(rules: Rules, node: Node, seat: int, card: int) -> None:
     node.cards[seat, node.hits[seat]] = card
     node.visible[seat] += card
     node.left[kind_of(rules, card)] -= 1
 
 
-@inlined
+@internal_inlined
 def _deal(rules: Rules, node: Node, first_card: int, second_card: int) -> None:
     node.left[: 2 * rules.max_rank] = rules.copies
     node.nearest_hit[:] = FAR
@@ -48,15 +65,16 @@ def _deal(rules: Rules, node: Node, first_card: int, second_card: int) -> None:
     _turn_up(rules, node, 1, second_card)
 
 
-@inlined
+@internal_inlined
 def descend(rules: Rules, node: Node, child: int) -> None:
     """Turn `node` into one of its children."""
     mover = node.to_move
     if child == HOLD_CHILD:
         node.held[mover] = True
     else:
+        shown = showing(rules, node, mover)
         for kind in range(2 * rules.max_rank):
-            distance = abs(node.visible[mover] + card_of(rules, kind))
+            distance = abs(shown + card_of(rules, kind))
             node.nearest_hit[mover, kind] = min(node.nearest_hit[mover, kind], distance)
         node.hits[mover] += 1
         _turn_up(rules, node, mover, card_of(rules, child - 1))
@@ -90,15 +108,26 @@ def children_of(rules: Rules, nodes: Nodes, children: NDArray[np.int64]) -> Node
     return result
 
 
-def replay(rules: Rules, cards: NDArray[np.int8], held: NDArray[np.bool_]) -> Nodes:
+def at_standings(openings: Nodes, standings: Standings) -> Nodes:
+    nodes = openings.copy()
+    nodes["rounds_left"], nodes["figures"] = standings[:, 0], standings[:, 1:]
+    return nodes
+
+
+def replay(
+    rules: Rules, cards: NDArray[np.int8], held: NDArray[np.bool_], standings: Standings | None = None
+) -> Nodes:
     """The positions with these face-up cards (n, seat, place; 0 for none) and holds (n, seat)."""
-    nodes = np.zeros(len(cards), NODE)
+    nodes = at_standings(
+        np.zeros(len(cards), NODE), first_standing(rules) if standings is None else standings
+    )
     _replay(rules, nodes, np.ascontiguousarray(cards), np.ascontiguousarray(held))
     return nodes
 
 
+@functools.lru_cache(maxsize=8)
 def openings(rules: Rules) -> tuple[Nodes, NDArray[np.float64]]:
-    """Every pair of first face-up cards, and its chance."""
+    """Every pair of first face-up cards in the first round, and its chance. Callers share the arrays."""
     values = np.array([card for card in range(-rules.max_rank, rules.max_rank + 1) if card])
     first, second = np.repeat(values, len(values)), np.tile(values, len(values))
     cards = np.zeros((len(first), 2, 1 + rules.max_hits), np.int8)

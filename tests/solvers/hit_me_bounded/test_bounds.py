@@ -1,22 +1,22 @@
-import itertools
-
 import numpy as np
 import pytest
 
 import handzoo
 from handzoo import agents
-from handzoo.core.mlp import Adam, Network
+from handzoo.core.mlp import Adam
 from handzoo.envs.base.policy import as_mixture
-from handzoo.evaluation.matches import turns
-from handzoo.solvers.hit_me.bounded import features, tree
-from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability, certify
+from handzoo.solvers.hit_me.bounded import shipped, tree
+from handzoo.solvers.hit_me.bounded.bounds import GRAVE_MISTAKE, bound_exploitability, certify
+from handzoo.solvers.hit_me.bounded.confidence import upper_limit
 from handzoo.solvers.hit_me.bounded.estimator import Estimator
 from handzoo.solvers.hit_me.bounded.fitting import fit
 from handzoo.solvers.hit_me.bounded.frontier import Frontier, expand
-from handzoo.solvers.hit_me.bounded.queries import observations_at
+from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.responder import MODELLED, UPPER
 from handzoo.solvers.hit_me.bounded.value_net import error_slope, predict
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 from tests.solvers.hit_me.policies import quirky, quirky_mixture
+from tests.solvers.hit_me_bounded.parts import after_a_rare_opening, erring, responder, untrained
 
 SMALL = handzoo.game("hit_me", max_rank=3, max_hits=2)
 POLICIES = {
@@ -28,20 +28,8 @@ POLICIES = {
 }
 
 
-def untrained(scale=0.1):
-    rng, shapes = (
-        np.random.default_rng(0),
-        list(itertools.pairwise((features.WIDTH, 24, 2 * features.TOTALS))),
-    )
-    return Network(
-        tuple(rng.normal(0, scale, shape).astype(np.float32) for shape in shapes),
-        tuple(np.zeros(shape[1], np.float32) for shape in shapes),
-    )
-
-
-def bounds_with(model, game, policy, *, looked_at=2, followed=1, samples=200, seed=0):
-    estimator = Estimator(model, looked_at, followed, np.random.default_rng(seed))
-    return certify(game, as_mixture(policy), estimator, samples, samples)
+def bounds_with(model, game, policy, **settings):
+    return certify([responder(game, policy, model, **settings)], 200)
 
 
 @pytest.mark.parametrize("name", POLICIES)
@@ -55,7 +43,7 @@ def test_fitted_bounds_enclose_the_exact_figure_closely(name):
 @pytest.mark.parametrize("name", POLICIES)
 def test_bounds_hold_with_a_nonsense_model(name):
     policy = POLICIES[name](SMALL)
-    bounds = bounds_with(untrained(scale=0.5), SMALL, policy, looked_at=4, followed=2)
+    bounds = bounds_with(Model.of(SMALL.rules, untrained(scale=0.5)), SMALL, policy, looked_at=4, followed=2)
     assert bounds.lower <= exploitability(policy, SMALL) <= bounds.upper < 1
 
 
@@ -66,7 +54,9 @@ def test_bounds_hold_with_a_nonsense_model(name):
 def test_a_walk_of_every_card_is_the_exact_best_response(name, flags):
     game = handzoo.game("hit_me", **flags)
     policy, (openings, chances) = POLICIES[name](game), tree.openings(game.rules)
-    estimator = Estimator(untrained(), 1e12, 1e12, np.random.default_rng(0), always_sampled=1e-12)
+    estimator = Estimator(
+        Model.of(game.rules, untrained()), 1e12, 1e12, np.random.default_rng(0), always_sampled=1e-12
+    )
     gains = []
     for seat in (0, 1):
         frontier = Frontier.at_start(game, as_mixture(policy), openings, np.full(len(openings), seat))
@@ -93,30 +83,20 @@ def test_the_seed_fixes_the_bounds():
     assert first == again != other
 
 
-def test_a_policy_is_asked_the_envs_own_observations():
-    game = handzoo.game("hit_me")
-    for turn in turns(game, [agents.load("rule_of_thumb", game)] * 2, 100, seed=0):
-        seats, movers = turn.states["seats"][:, :2], turn.states["to_move"]
-        public = tree.replay(game.rules, seats["cards"][:, :, 1:7], seats["held"])
-        assert (public["to_move"] == movers).all()
-        asked, possible = observations_at(game, public)
-        rows, hidden = np.arange(len(public)), seats["cards"][np.arange(len(public)), movers, 0]
-        places = (np.cumsum(possible) - 1).reshape(possible.shape)[rows, hidden + 10 - (hidden > 0)]
-        np.testing.assert_array_equal(asked[places], turn.observations)
-
-
 def test_the_children_share_out_their_parents_weight():
     openings, _ = tree.openings(SMALL.rules)
     frontier = Frontier.at_start(SMALL, quirky_mixture(SMALL), openings, np.ones(len(openings), int))
-    np.testing.assert_allclose(expand(frontier, untrained()).weights.sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_allclose(
+        expand(frontier, Model.of(SMALL.rules, untrained())).weights.sum(axis=1), 1, rtol=1e-5
+    )
 
 
 def test_gradients_match_finite_differences():
     openings, _ = tree.openings(SMALL.rules)
     seen = Frontier.at_start(
         SMALL, as_mixture(quirky(SMALL)), openings, np.zeros(len(openings), int)
-    ).features()
-    trainer, targets = Adam(untrained(scale=0.05)), np.full_like(seen.weight, 0.3)
+    ).features(model := Model.of(SMALL.rules, untrained(scale=0.05)))
+    trainer, targets = Adam(model.network), np.full_like(seen.weight, 0.3)
     parameters = [*trainer.network.weights, *trainer.network.biases]
     gradients = trainer.gradients(seen.inputs, lambda outputs: error_slope(seen, targets, outputs))
     for parameter, gradient in zip(parameters, gradients, strict=True):
@@ -128,3 +108,21 @@ def test_gradients_match_finite_differences():
             )
         parameter[place] += 1e-3
         assert (losses[0] - losses[1]) / 2e-3 == pytest.approx(gradient[place], rel=0.03)
+
+
+def test_the_upper_bound_covers_a_rare_grave_mistake():
+    game = handzoo.game("hit_me", max_hits=1)
+    thumb = agents.load("rule_of_thumb", game)
+    # The model is fitted without the mistake, which is the dealer's, after one opening in 200.
+    model = fit(game, as_mixture(thumb), shipped.exploiter_for(game), 20_000, np.random.default_rng(0))
+    policy = erring(game, thumb, lambda seen: after_a_rare_opening(game, seen))
+    walker, (openings, chances) = responder(game, policy, model, looked_at=40), tree.openings(game.rules)
+    # With every card looked at, a walk's result depends on its opening alone, so each is made just once.
+    walked = walker._walk_in_each_seat(openings, None)
+    by_opening = (walked[UPPER] - walked[MODELLED] + walker._modelled_returns).mean(axis=1)
+    exact = exploitability(policy, game)
+    assert chances @ by_opening == pytest.approx(exact, abs=1e-5)
+    for walks in (200, 1000):
+        runs = np.random.default_rng(0).choice(by_opening, (1000, walks), p=chances)
+        assert np.mean([upper_limit(run) >= exact for run in runs]) < 0.95
+        assert np.mean([upper_limit(run, GRAVE_MISTAKE / walks) >= exact for run in runs]) >= 0.975

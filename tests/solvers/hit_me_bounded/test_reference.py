@@ -7,14 +7,14 @@ import pytest
 import handzoo
 from handzoo import agents
 from handzoo.evaluation.matches import duel, turns
-from handzoo.solvers.hit_me.bounded import shipped
+from handzoo.solvers.hit_me.bounded import reference, shipped
 from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
-from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 from handzoo.train.reference import build
 from handzoo.train.reference.learner import Learner, Settings
 
 PUBLISHED = handzoo.game("hit_me")
+STORED = shipped.stored("hit_me_v0-reference-1")
 
 
 def test_the_solution_states_its_bounds():
@@ -23,12 +23,13 @@ def test_the_solution_states_its_bounds():
     assert solved["reference"] == "bounded"
     assert solved["exploitability"] <= 0.005
     assert solved["value_bounds"]["lower"] < solved["value"] < solved["value_bounds"]["upper"] < 0
-    assert shipped.NETWORKS.stat().st_size < 5_000_000
+    assert STORED.networks.stat().st_size < 5_000_000
 
 
+@pytest.mark.slow
 def test_a_fresh_walk_agrees_with_the_certificate():
-    bounds = bound_exploitability(PUBLISHED, agents.load("solved", PUBLISHED), effort=0.03, seed=12345)
-    certificate = shipped.certificate()
+    bounds = bound_exploitability(PUBLISHED, agents.load("solved", PUBLISHED), effort=0.08, seed=12345)
+    certificate = STORED.certificate
     assert bounds.lower <= certificate["upper"]
     assert certificate["lower"] <= bounds.upper < 0.012
 
@@ -57,8 +58,8 @@ def test_the_reference_refuses_what_is_no_decision(shape):
 def test_the_published_round_gets_a_bounded_scorecard():
     card = handzoo.evaluate("rule_of_thumb", PUBLISHED, effort=0.02, exploiter="solved", baselines=False)
     scores = card.to_dict()
-    assert (scores["reference"], scores["reference_id"]) == ("bounded", shipped.REFERENCE_ID)
-    assert scores["reference_exploitability"] == shipped.certificate()["upper"]
+    assert (scores["reference"], scores["reference_id"]) == ("bounded", "hit_me_v0-reference-1")
+    assert scores["reference_exploitability"] == STORED.certificate["upper"]
     # An independent program found 0.0257 to 0.0308.
     assert 0.01 < scores["exploitability"]["lower"] < 0.0308
     assert 0.0257 < scores["exploitability"]["upper"] < 0.05
@@ -94,9 +95,9 @@ def test_a_build_learns_resumes_and_keeps_to_its_settings(tmp_path, monkeypatch)
     networks = build.train(game, settings, tmp_path, "cpu")
     assert taken[120:] == list(range(100, 300))
 
-    exact = exploitability(NetworkPlayer(game, shipped.read_networks(networks)[0], "built"), game)
-    assert exact < 0.02  # rule_of_thumb has 0.051.
     certificate = build.certify(game, networks, effort=0.02, seed=0)
+    exact = exploitability(reference.load(tmp_path), game)
+    assert exact < 0.02  # rule_of_thumb has 0.051.
     assert certificate["lower"] <= exact <= certificate["upper"]
     assert json.loads(networks.with_suffix(".json").read_text()) == certificate
     with pytest.raises(handzoo.HandzooError, match="other settings"):

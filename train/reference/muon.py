@@ -1,0 +1,40 @@
+"""Muon (Jordan et al., 2024) in single precision.
+
+Torch's own orthogonalises in bfloat16, which takes most of a step on a processor that has to emulate it.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+MOMENTUM, WEIGHT_DECAY = 0.9, 0.01
+NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.7750, 2.0315), 5
+ADAM_RMS = 0.2  # Updates are scaled to Adam's usual size, so that one rate serves both.
+
+
+class Muon(torch.optim.Optimizer):
+    def __init__(self, params: Iterable[torch.Tensor]) -> None:
+        super().__init__(params, {"lr": 0.0})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                mean = self.state[parameter].setdefault("momentum_buffer", torch.zeros_like(parameter))
+                mean.lerp_(parameter.grad, 1 - MOMENTUM)
+                direction = _orthogonalised(parameter.grad.lerp(mean, MOMENTUM))
+                parameter.mul_(1 - group["lr"] * WEIGHT_DECAY)
+                parameter.sub_(direction, alpha=group["lr"] * ADAM_RMS * max(parameter.shape) ** 0.5)
+
+
+def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    a, b, c = NEWTON_SCHULZ
+    # The momentum of a dead unit decays into subnormal numbers, which are slow.
+    matrix = torch.nn.functional.hardshrink(matrix / matrix.norm().clamp(min=1e-12), 1e-9)
+    for _ in range(ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
