@@ -96,7 +96,7 @@ def preprocessing_of(env: Any) -> Preprocessing:
         return _of_copies(env.envs)
     if kinds & {"SubprocVecEnv", "AsyncVectorEnv"}:
         return _of_processes(env)
-    steps = Preprocessing(is_dict=isinstance(_space_of(env), spaces.Dict))
+    steps = Preprocessing(is_dict=isinstance(space_of(env), spaces.Dict))
     if type(env).__module__.startswith("handzoo."):
         steps.game = env.game
     else:
@@ -139,7 +139,7 @@ def _replay(wrapper: Any, inner: Any, steps: Preprocessing) -> None:
     elif known == "VectorizeTransformObservation":
         _replay(wrapper.wrapper, inner, steps)
     elif known == "TransformObservation":
-        steps.add(_transform(wrapper, _space_of(inner)))
+        steps.add(_transform(wrapper, space_of(inner)))
         if type(wrapper) is kind or not type(wrapper).__module__.startswith("gymnasium."):
             steps.assumptions.append(f"{name}'s function is taken to depend on the observation alone.")
     elif known is None and _only_maps_observations(wrapper):
@@ -172,7 +172,7 @@ def _of_copies(envs: Sequence[Any]) -> Preprocessing:
 
 
 def _of_processes(env: Any) -> Preprocessing:
-    steps = Preprocessing(is_dict=isinstance(_space_of(env), spaces.Dict))
+    steps = Preprocessing(is_dict=isinstance(space_of(env), spaces.Dict))
     if env.closed:
         steps.assumptions.append(f"The closed {type(env).__name__} is taken to have changed no observation.")
         return steps
@@ -247,7 +247,7 @@ def _detached(wrapper: Any, inner: Any, game: Game | None) -> Any:
     return alone
 
 
-def _space_of(env: Any) -> Any:
+def space_of(env: Any) -> Any:
     return env.single_observation_space if isinstance(env, vector.VectorEnv) else env.observation_space
 
 

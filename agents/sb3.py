@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from handzoo.agents.preprocessing import LIBRARIES, Preprocessing, Seen, preprocessing_of
+from handzoo.agents.preprocessing import LIBRARIES, Preprocessing, Seen, preprocessing_of, space_of
 from handzoo.agents.wrappers import UNWRAPPED, Memory, agent_of, evaluating, softmax_of
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.base.flags import true_or_false
@@ -78,6 +78,10 @@ def _steps_for(model: Any, env: Any) -> Preprocessing:
             is_dict=isinstance(model.observation_space, spaces.Dict), assumptions=[UNWRAPPED]
         )
     steps = preprocessing_of(env)
+    if space_of(env) != model.observation_space:
+        raise HandzooError(f"The env's observation space is not the model's. {GIVE_ENV}")
+    if model.num_timesteps and (env is not model.get_env() or model._last_obs is None):
+        steps.assumptions.append("The env is taken to have the wrappers that the model was trained under.")
     # An on-policy model keeps its last original observation only under VecNormalize, and saves it.
     was_normalised = hasattr(model, "rollout_buffer") and model._last_original_obs is not None
     is_checked_otherwise = model._last_obs is not None and not steps.changes_values

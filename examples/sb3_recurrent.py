@@ -13,8 +13,8 @@ import handzoo
 seed = int(sys.argv[1]) if sys.argv[1:] else 0
 
 # RecurrentPPO knows no action masks, and Hit Me needs none: both moves are always legal.
-game = handzoo.game("hit_me", max_hits=2)
-env = VecNormalize(handzoo.vec_env(game, num_envs=256, opponent="rule_of_thumb"), norm_reward=False)
+game = handzoo.game("hit_me", max_rank=3, max_hits=2)
+env = VecNormalize(handzoo.vec_env(game, num_envs=256, opponent="lookahead"), norm_reward=False)
 model = RecurrentPPO(
     "MlpLstmPolicy",
     env,
@@ -30,5 +30,5 @@ model.learn(100_000)
 
 # The actor sees through the normaliser, and each seat of each game gets a memory of its own.
 actor = handzoo.agents.from_sb3(model)
-card = handzoo.evaluate(actor, game, effort=0.1)
+card = handzoo.evaluate(actor, game)
 print(card)

@@ -207,6 +207,7 @@ def test_a_saved_model_needs_its_normaliser_and_then_scores_as_before(tmp_path):
         (loaded, {}, "such as VecNormalize"),
         (loaded, {"env": bare}, "such as VecNormalize"),
         (loaded, {"env": vec.VecNormalize(bare)}, "has seen nothing"),
+        (loaded, {"env": gym.NormalizeObservation(flat(game))}, "space is not the model's"),
         (MaskablePPO.load(tmp_path / "model", bare), {}, "trained under VecNormalize"),
     ):
         with pytest.raises(HandzooError, match=message):
@@ -216,6 +217,21 @@ def test_a_saved_model_needs_its_normaliser_and_then_scores_as_before(tmp_path):
     assert "No env was given" in agents.from_sb3(loaded).assumptions[0]
     with pytest.raises(HandzooError, match="other flags"):
         handzoo.evaluate(agents.from_sb3(loaded), "hit_me")
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("chopsticks", {"players": 3, "nubs": True, "zombies": True}),
+        ("hit_me", {"players": 1, "mode": "running_total", "rounds": 3}),
+        ("hit_me", {"players": 3, "mode": "winner_deals", "decks": 3}),
+        ("hit_me", {"mode": "signed_total", "rounds": 7}),
+    ],
+)
+def test_no_true_observation_is_taken_for_the_sign_of_a_wrapper(name, flags):
+    game = handzoo.game(name, **flags)
+    model = MaskablePPO("MlpPolicy", handzoo.vec_env(game, 64), n_steps=24, batch_size=1536, n_epochs=1)
+    assert agents.from_sb3(model.learn(1)).assumptions == ()
 
 
 def masked_to_hold():
