@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.adapters.makers import Makers
 from handzoo.envs.base.game import Game
+from handzoo.envs.base.options import FixedOptions
 from handzoo.envs.base.policy import Observations, Policy
 from handzoo.envs.base.set_up import warn_of_unknown_options
+from handzoo.envs.engine.batch import Indices
 from handzoo.envs.engine.single_agent import Seat, SingleAgentBatch
 from handzoo.envs.render import modes
 
@@ -23,7 +25,7 @@ else:
 __all__ = ["OneSeatVecEnv"]
 
 
-class OneSeatVecEnv(VecEnv):
+class OneSeatVecEnv(FixedOptions, VecEnv):
     """`num_envs` games with the learner in one seat of each, for MaskablePPO with an `MlpPolicy`."""
 
     def __init__(
@@ -37,16 +39,17 @@ class OneSeatVecEnv(VecEnv):
         illegal: str = "raise",
         random_start: bool = False,
         render_mode: str | None = None,
+        finish_turn: bool = False,
     ) -> None:
         self.game, self.render_mode = game, modes.checked_mode(render_mode, ("rgb_array",))
         batch = Makers(game.id).batch_env(num_envs, game=game, illegal=illegal, random_start=random_start)
-        self._batch = SingleAgentBatch(batch, opponent, seat, seed)
+        self._batch = SingleAgentBatch(batch, opponent, seat, seed, finish_turn)
         super().__init__(self._batch.num_envs, game.observation_space["observation"], game.action_space)
         self.metadata |= modes.render_metadata(("rgb_array",))
 
     @property
     def opponent(self) -> Policy:
-        """Assign a policy or a mixture, and it takes over the games in progress."""
+        """Assign any agent, and it takes over the games in progress. Under wrappers, use `set_attr`."""
         return self._batch.opponent
 
     @opponent.setter
@@ -76,12 +79,7 @@ class OneSeatVecEnv(VecEnv):
     def step_wait(self) -> tuple[Observations, NDArray[np.float32], NDArray[np.bool_], list[dict[str, Any]]]:
         outcome = self._batch.step(self._actions)
         finished = np.flatnonzero(dones := outcome.terminated | outcome.truncated)
-        finals, _ = self._batch.observe(finished)
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for game, final, truncated in zip(
-            finished.tolist(), finals, outcome.truncated[finished].tolist(), strict=True
-        ):
-            infos[game] = {"terminal_observation": final, "TimeLimit.truncated": truncated}
+        infos = self._infos(finished, outcome.truncated)
         self._batch.restart(finished)
         return self._observe(), outcome.rewards.astype(np.float32), dones, infos
 
@@ -124,6 +122,15 @@ class OneSeatVecEnv(VecEnv):
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
     ) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+    def _infos(self, finished: Indices, truncated: NDArray[np.bool_]) -> list[dict[str, Any]]:
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        finals = zip(
+            finished.tolist(), self._batch.observe(finished)[0], truncated[finished].tolist(), strict=True
+        )
+        for game, final, is_truncated in finals:
+            infos[game] = {"terminal_observation": final, "TimeLimit.truncated": is_truncated}
+        return infos
 
     def _observe(self) -> Observations:
         observations, self._masks = self._batch.observe()

@@ -15,6 +15,8 @@ def register(entry: Entry) -> Makers:
         f"handzoo/{name.title().replace('_', '')}-{version}",
         entry_point="handzoo.single_agent:gymnasium_env",
         vector_entry_point="handzoo.single_agent:gymnasium_vector_env",
+        order_enforce=False,  # The env checks for itself, and wrappers would swallow `env.opponent = ...`.
+        disable_env_checker=True,
         kwargs={"game_id": entry.id},
     )
     pettingzoo.register("aec", f"handzoo/{name}-{version}", entry_point=makers.env)

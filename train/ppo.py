@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from handzoo.agents.trained import NetworkPolicy, Storable
 from handzoo.core.files import Tensors
 from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Policy
+from handzoo.envs.engine.batch import Indices
 from handzoo.envs.sb3 import OneSeatVecEnv
 from handzoo.train.common import neural
 from handzoo.train.common.loop import Learner, Schedule, drive, generator
@@ -40,19 +43,11 @@ class SelfPlayPPO(Learner):
         self, game: Game, settings: PPOSettings, opponents: Opponents, rng: np.random.Generator
     ) -> None:
         self._settings = settings
-        self._env = OneSeatVecEnv(
-            game,
-            settings.num_envs,
-            opponents.policy,
-            seed=int(rng.integers(2**63)),
-            illegal="raise",
-            random_start=settings.random_start,
-        )
-        self._wrapped = TrainingEnv(self._env, settings.reward_scale)
+        self._env = TrainingEnv(game, settings, opponents.policy, int(rng.integers(2**63)))
         network = neural.ActorCritic(game, settings.hidden, 1, rng)
         self.model = QuietPPO(
             SharedTrunkPolicy,
-            self._wrapped,
+            self._env,
             n_steps=settings.steps,
             batch_size=settings.batch_size,
             n_epochs=settings.epochs,
@@ -62,6 +57,7 @@ class SelfPlayPPO(Learner):
             vf_coef=settings.value_weight,
             normalize_advantage=False,  # So that the temperature is in units of reward.
             policy_kwargs={"network": network, "optimizer_class": neural.OPTIMIZERS[settings.optimizer]},
+            rollout_buffer_class=LeanBuffer,
             device=settings.device,
         )
         self.model.set_logger(Logger(None, []))
@@ -75,7 +71,7 @@ class SelfPlayPPO(Learner):
     def play(self, schedule: Schedule, rng: np.random.Generator) -> None:
         model = self.model
         set_random_seed(int(rng.integers(2**32)))
-        model.collect_rollouts(self._wrapped, self._callback, model.rollout_buffer, model.n_steps)
+        model.collect_rollouts(self._env, self._callback, model.rollout_buffer, model.n_steps)
 
     def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
         self.model.lr_schedule = lambda _: neural.learning_rate(self._settings, schedule)
@@ -132,19 +128,33 @@ class SharedTrunkPolicy(MaskableActorCriticPolicy):
         return values.T
 
 
-class TrainingEnv(VecEnvWrapper):
-    """Scales the rewards, and hands over the masks in one piece so that they are not stacked row by row."""
+class LeanBuffer(MaskableRolloutBuffer):
+    """Without two copies of every observation. Rows are shuffled, so their order does not matter."""
 
-    def __init__(self, venv: VecEnv, scale: float) -> None:
-        super().__init__(venv)
-        self._scale = scale
+    @staticmethod
+    def swap_and_flatten(arr: NDArray[Any]) -> NDArray[Any]:
+        return arr.reshape(-1, *(arr.shape[2:] or (1,)))
 
-    def reset(self) -> Any:
-        return self.venv.reset()
+    def to_torch(self, array: NDArray[Any], copy: bool = False) -> torch.Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+
+class TrainingEnv(OneSeatVecEnv):
+    """Scales the rewards, and leaves out the work on each game that PPO does not need."""
+
+    def __init__(self, game: Game, settings: PPOSettings, opponent: Policy, seed: int) -> None:
+        options: dict[str, Any] = {"random_start": settings.random_start, "finish_turn": True}
+        super().__init__(game, settings.num_envs, opponent, seed=seed, illegal="raise", **options)
+        self._scale = np.float32(settings.reward_scale)
 
     def step_wait(self) -> Any:
-        observations, rewards, dones, infos = self.venv.step_wait()
+        observations, rewards, dones, infos = super().step_wait()
         return observations, rewards * self._scale, dones, infos
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
-        return [self.venv.env_method(method_name, *args, indices=indices, **kwargs)]
+        """The masks in one piece, so that they are not stacked row by row."""
+        return [super().env_method(method_name, *args, indices=indices, **kwargs)]
+
+    def _infos(self, finished: Indices, truncated: NDArray[np.bool_]) -> list[dict[str, Any]]:
+        cut = np.flatnonzero(truncated)
+        return super()._infos(cut, truncated) if len(cut) else [{}] * self.num_envs

@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.actions import action_number
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
+from handzoo.envs.base.options import FixedOptions
 from handzoo.envs.base.rng import seed_words
 from handzoo.envs.base.seats import seat_name
-from handzoo.envs.base.set_up import SetUp, ShowsGame
+from handzoo.envs.base.set_up import SetUp
 from handzoo.envs.engine.kernels import ILLEGAL, TRUNCATED
-from handzoo.envs.illegal import Referee, action_number
+from handzoo.envs.illegal import Referee
 from handzoo.envs.render import modes
 
 Observation = dict[str, NDArray[Any]]
@@ -46,7 +48,7 @@ def _legal_actions(mask: bytes) -> list[np.int64]:
     return list(np.flatnonzero(values)) if values.max() == 1 else []
 
 
-class TurnEnv(ShowsGame, AECEnv):  # type: ignore[misc]
+class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
     """One game as an AEC env. It makes its own checks, since the stock wrappers cost most of the speed."""
 
     def __init__(self, game: Game, *, render_mode: str | None = None, illegal: str = "raise") -> None:
@@ -57,15 +59,14 @@ class TurnEnv(ShowsGame, AECEnv):  # type: ignore[misc]
         self._referee = Referee(game, illegal)
         self.possible_agents = [seat_name(seat) for seat in range(game.players)]
         self.agents: list[str] = []
-        self.observation_spaces = dict.fromkeys(self.possible_agents, game.observation_space)
-        self.action_spaces = dict.fromkeys(self.possible_agents, Actions(game.num_actions))
+        self.observation_spaces = {agent: game.observation_space for agent in self.possible_agents}  # noqa: C420
+        self.action_spaces = {agent: Actions(game.num_actions) for agent in self.possible_agents}
         low, high = game.observation_range
         self.state_space = spaces.Box(low, high, (game.players * game.observation_size,), np.float32)
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._kernels, self._rules, self._new_set_up = game.kernels, game.rules, part(CATALOG[game.id].set_up)
         self._width, self._num_actions = game.observation_size, game.num_actions
         self._states = np.zeros(1, game.state_dtype)
-        self._states["rng"] = seed_words(None, 1)
         self._payments = np.zeros(game.players)
         self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
         self._not_ended = dict.fromkeys(self.possible_agents, False)
@@ -79,7 +80,7 @@ class TurnEnv(ShowsGame, AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         states = self._states.copy() if options else self._states  # A refused option changes nothing.
-        if seed is not None:
+        if seed is not None or not self._has_started:  # Not sooner, so that copies of a new env differ.
             states["rng"] = seed_words(seed, 1)
         self._set_up: SetUp = self._new_set_up(self.game, self._rules, states, options or {})
         self._states, self._has_started, self.is_over = states, True, False

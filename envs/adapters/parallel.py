@@ -10,23 +10,26 @@ from pettingzoo import ParallelEnv
 
 from handzoo.core.errors import HandzooError
 from handzoo.envs.adapters.aec import Observation, TurnEnv
-from handzoo.envs.base.set_up import ShowsGame
+from handzoo.envs.base.options import FixedOptions
 
 Infos = dict[str, dict[str, Any]]
 
 
-class ParallelTurnEnv(ShowsGame, ParallelEnv):  # type: ignore[misc]
+class ParallelTurnEnv(FixedOptions, ParallelEnv):  # type: ignore[misc]
     """One move a step. A seat that is not to move has action 0 alone, and what it sends is ignored."""
 
     def __init__(self, turns: TurnEnv) -> None:
         self._turns = turns
-        self.game, self.metadata, self.render_mode = turns.game, turns.metadata, turns.render_mode
+        self.game, self.metadata = turns.game, turns.metadata
         self.possible_agents, self.state_space = turns.possible_agents, turns.state_space
         self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces
         self.agents: list[str] = []
 
     agent_selection = property(lambda self: self._turns.agent_selection)
     game_state = property(lambda self: self._turns.game_state)
+    render_mode = property(
+        lambda self: self._turns.render_mode, lambda self, mode: setattr(self._turns, "render_mode", mode)
+    )
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]

@@ -26,6 +26,8 @@ class Entry:
     best_heuristic: str | None = None
     solvers: tuple[str, ...] = ()
     scorers: tuple[str, ...] = ()
+    estimator: str | None = None
+    hidden_information: str | None = None
     advisor: str = "handzoo.cli.advisors.base:Advisor"
     count_observations: str | None = None
     position: str | None = None

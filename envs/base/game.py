@@ -11,11 +11,15 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError, unknown
-from handzoo.envs.base.flags import Flag
+from handzoo.envs.base.actions import action_number, action_numbers, as_array, one_for_each
+from handzoo.envs.base.flags import Flag, whole_number
 from handzoo.envs.base.rng import seed_words
+from handzoo.envs.base.seats import seat_name
 from handzoo.envs.engine.kernels import Array, Kernels, kernels_for
 
 States = NDArray[np.void]
+
+ROUNDING = 0.02  # An observation may have been kept in half precision.
 
 
 class Modules(NamedTuple):
@@ -31,6 +35,13 @@ class Moves(NamedTuple):
     rewards: NDArray[np.float64]  # (games, seats)
     outcomes: NDArray[np.int64]  # (games,): the seat to move, TERMINATED or TRUNCATED
     is_out: NDArray[np.bool_]  # (games, seats)
+
+
+class Transition(NamedTuple):
+    states: States
+    rewards: NDArray[np.float32]  # (states, seats)
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -101,7 +112,7 @@ class Game(abc.ABC):
 
     def new_states(self, count: int, seed: int | None = None) -> States:
         """`count` games at their start."""
-        states = np.zeros(count, self.state_dtype)
+        states = np.zeros(whole_number("count", count, 0), self.state_dtype)
         states["rng"] = seed_words(seed, count)
         self.start(states, self.rules)
         return states
@@ -130,32 +141,92 @@ class Game(abc.ABC):
     ) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
         """Each state's observation and action mask, for `seats` or else for the seat to move."""
         states = self.checked_states(states)
-        observers = np.asarray(states["to_move"] if seats is None else seats)
-        if (
-            observers.dtype.kind not in "iu"
-            or observers.shape not in ((), states.shape)
-            or ((observers < 0) | (observers >= self.players)).any()
-        ):
+        observers = states["to_move"] if seats is None else as_array(seats)
+        is_shaped = observers.dtype.kind in "iu" and observers.shape in ((), states.shape)
+        if not is_shaped or ((observers < 0) | (observers >= self.players)).any():
             raise HandzooError(f"seats must be one seat, or one for each game, from 0 to {self.players - 1}.")
         return self.look(states, np.arange(len(states)), np.full(len(states), observers, np.int64))
 
     def decode(self, observations: ArrayLike) -> States:
         """The states as their observers know them, with the observer in seat 0."""
-        rows = np.asarray(observations, np.float32)
+        rows = self.checked_observations(observations)
+        # Clipped, so that nonsense overflows nothing and only fails to come back.
+        states = self._decode(np.nan_to_num(rows).clip(*self.observation_range))
+        if (possible := self._in_range(states)).all():
+            again = self.look(states, np.arange(len(rows)), np.zeros(len(rows), np.int64))[0]
+            possible = (np.abs(again - rows) <= ROUNDING).all(axis=1)
+        if not possible.all():
+            raise HandzooError(f"Observation {np.argmin(possible)} cannot arise in {self}.")
+        return states
+
+    def step(self, states: States, actions: ArrayLike) -> Transition:
+        """One move in each state. No input is changed, and a finished state stays so and pays nothing."""
+        states = self.playable_states(states)
+        given, after = one_for_each(actions, len(states)), states.view(np.uint8).copy().view(states.dtype)
+        games = np.flatnonzero(~(states["terminated"] | states["truncated"]))
+        moves = self.play(after, games, action_numbers(given[games], self.num_actions), may_forfeit=False)
+        if not isinstance(moves, Moves):
+            raise HandzooError(self.why_illegal(states, games[moves], given.item(games[moves])))
+        rewards = np.zeros((len(states), self.players), np.float32)
+        rewards[games] = moves.rewards
+        return Transition(after, rewards, after["terminated"].copy(), after["truncated"].copy())
+
+    def describe(self, state: np.void, viewer: int | None = None) -> str:
+        """One state in words, showing only what `viewer` may see; None is an onlooker."""
+        viewer = None if viewer is None else whole_number("viewer", viewer, 0, self.players - 1)
+        return self._describe(self._one_state(state), viewer)
+
+    def describe_action(self, state: np.void, action: int) -> str:
+        """A legal action of the seat to move, in words."""
+        number = action_number(action, self.num_actions)
+        if not self.modules.logic.is_legal(self.rules, self._one_state(state), number):
+            raise HandzooError(self.why_illegal(np.array([state]), 0, action))
+        return self._describe_action(state, number)
+
+    def why_illegal(self, states: States, index: int, action: object) -> str:
+        legal = np.flatnonzero(self.encode(states[index : index + 1])[1][0]).tolist()
+        offender = f"In game {index}, " * (len(states) > 1) + seat_name(states["to_move"][index])
+        return f"{offender} cannot play {action!r}: the legal actions are {legal}."
+
+    def infos(self, states: States) -> dict[str, NDArray[Any]]:
+        """What every seat is told beside its observation, in new arrays with a row for each state."""
+        return {}
+
+    def checked_observations(self, observations: ArrayLike) -> NDArray[np.float32]:
+        wanted = (
+            f"Observations of {self.name} with these flags are numbers of shape (n, {self.observation_size})"
+        )
+        try:
+            rows = np.require(observations, np.float32, ["C", "W"])
+        except (TypeError, ValueError):
+            raise HandzooError(f"{wanted}, not a {type(observations).__name__} like this.") from None
         if rows.ndim != 2 or rows.shape[1] != self.observation_size:
-            raise HandzooError(
-                f"Observations of {self} have shape (n, {self.observation_size}), not {rows.shape}."
-            )
-        return self.checked_states(self._decode(rows))
+            raise HandzooError(f"{wanted}, not {rows.shape}.")
+        return rows
 
     def checked_states(self, states: States) -> States:
         """`states` as compiled code needs them, which checks no index itself."""
         if not isinstance(states, np.ndarray) or states.dtype != self.state_dtype or states.ndim != 1:
             raise HandzooError(f"States of {self.name} are a one-dimensional array of game.state_dtype.")
+        states = np.require(states, requirements=["C", "W"])
         possible = (states["to_move"] >= 0) & (states["to_move"] < self.players) & self._in_range(states)
         if not possible.all():
-            raise HandzooError(f"State {np.argmin(possible)} is impossible in {self}.")
-        return np.require(states, requirements=["C", "W"])
+            raise HandzooError(
+                f"State {np.argmin(possible)} is impossible in {self}: it is out of range or inconsistent."
+            )
+        return states
+
+    def playable_states(self, states: States) -> States:
+        """Likewise, and with all that play needs. A game whose states can lack that checks it here."""
+        return self.checked_states(states)
+
+    def _one_state(self, state: np.void) -> np.void:
+        if not isinstance(state, np.void) or state.dtype != self.state_dtype:
+            raise HandzooError(
+                f"Expected one state of {self.name}, such as states[0], not a {type(state).__name__}."
+            )
+        whole_number("The state's to_move", state["to_move"], 0, self.players - 1)
+        return state
 
     @property
     @abc.abstractmethod
@@ -171,16 +242,19 @@ class Game(abc.ABC):
     def observation_size(self) -> int: ...
 
     @property
+    def return_range(self) -> tuple[float, float]:
+        """The least and the most that an episode can pay one seat."""
+        return -1.0, 1.0
+
+    @property
     @abc.abstractmethod
     def observation_range(self) -> tuple[float, float]: ...
 
     @abc.abstractmethod
-    def describe(self, state: np.void, viewer: int | None = None) -> str:
-        """One state in words, showing only what `viewer` may see; None is an onlooker."""
+    def _describe(self, state: np.void, viewer: int | None) -> str: ...
 
     @abc.abstractmethod
-    def describe_action(self, state: np.void, action: int) -> str:
-        """A legal action of the seat to move, in words."""
+    def _describe_action(self, state: np.void, action: int) -> str: ...
 
     @abc.abstractmethod
     def _decode(self, observations: NDArray[np.float32]) -> States: ...

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError
+from handzoo.core.jit import kernel
 
 Observations = NDArray[np.float32]
 Masks = NDArray[np.int8]
@@ -15,6 +16,8 @@ Probabilities = NDArray[np.floating[Any]]
 
 # Wide enough for float32 arithmetic, which rounds differently from one batch size to another.
 TOLERANCE = 1e-4
+BFLOAT16_ERROR = 2**-7  # For a row whose every number fits that type.
+STRAY = 1e-6  # On an illegal action, this much is taken for none.
 
 
 class Policy(Protocol):
@@ -90,49 +93,48 @@ def as_mixture(policy: Policy) -> Mixture:
 
 
 def ask(policy: Policy, observations: Observations, masks: Masks) -> NDArray[np.float64]:
-    """The policy's probabilities, checked, and normalised in double precision."""
-    answer = policy(observations, masks)
+    """The policy's probabilities, checked, and normalised in double precision. It may write to its input."""
+    masks = np.ascontiguousarray(masks, np.int8)
+    answer: Any = policy(observations, masks.copy())
     try:
-        given = np.asarray(answer, np.float64)
+        # Numpy has no bfloat16, so torch must widen it.
+        given = np.array(
+            answer.double().numpy() if hasattr(answer, "double") else answer, np.float64, order="C"
+        )
     except (TypeError, ValueError, RuntimeError) as error:
         raise HandzooError(f"The policy must return a numpy array of probabilities: {error}") from None
     if given.shape != masks.shape:
         raise HandzooError(f"The policy returned shape {given.shape}, but must return {masks.shape}.")
+    if (row := _normalise(given, masks)) >= 0:
+        raise HandzooError(_complaint(given[row], masks[row]))
+    return given
+
+
+@kernel
+def _normalise(given: NDArray[np.float64], masks: Masks) -> int:
+    """Returns -1, or the first row that is no distribution over its legal actions."""
+    for row in range(len(given)):
+        total, is_sound, is_coarse = 0.0, True, True
+        for action in range(given.shape[1]):
+            chance = given[row, action]
+            is_sound &= (chance >= 0) & ((masks[row, action] != 0) | (chance <= STRAY))
+            is_coarse &= np.float32(chance).view(np.uint32) & 0xFFFF == 0
+            total += chance * (masks[row, action] != 0)
+        if not (is_sound and abs(total - 1) <= (BFLOAT16_ERROR if is_coarse else 10 * TOLERANCE)):
+            return row
+        for action in range(given.shape[1]):
+            given[row, action] = given[row, action] / total if masks[row, action] else 0.0
+    return -1
+
+
+def _complaint(given: NDArray[np.float64], mask: Masks) -> str:
     if not np.isfinite(given).all():
-        raise HandzooError("The policy returned NaN or an infinite probability.")
+        return "The policy returned NaN or an infinite probability."
     if (given < 0).any():
-        raise HandzooError("The policy returned a negative probability. Are these logits?")
-    if not masks.all():
-        stray = (given > 1e-6) & (masks == 0)
-        if stray.any():
-            row, action = np.argwhere(stray)[0]
-            raise HandzooError(f"The policy put weight {given[row, action]:.3g} on illegal action {action}.")
-        given = given * (masks != 0)
-    sums = given @ np.ones(given.shape[1])
-    wrong = np.abs(sums - 1) > 10 * TOLERANCE
-    if wrong.any():
-        raise HandzooError(f"The policy's probabilities sum to {sums[wrong][0]:.6g}, not to 1.")
-    return given / sums[:, None]
-
-
-def require_pure(policy: Policy, observations: Observations, masks: Masks) -> None:
-    """Refuse a policy that samples inside, or whose rows affect each other: its score would be wrong."""
-    # Unlike a reversal, this changes which rows share the batch as well as their order.
-    rows = np.random.default_rng(0).integers(len(masks), size=len(masks) // 2 + 1)
-    for part in parts_of(policy):
-        if isinstance(part, Actor):
-            continue
-        first = ask(part, observations.copy(), masks.copy())
-        if np.abs(ask(part, observations.copy(), masks.copy()) - first).max() > TOLERANCE:
-            raise HandzooError(
-                "The policy gave two answers for the same observations, so it seems to sample inside. "
-                "Return the probabilities themselves, with dropout off, or wrap it with agents.from_actor."
-            )
-        if np.abs(ask(part, observations[rows], masks[rows]) - first[rows]).max() > TOLERANCE:
-            raise HandzooError(
-                "The policy's answer for a row depends on the rest of the batch. It must be a pure function "
-                "of each row: no sampling inside, and no batch statistics."
-            )
+        return "The policy returned a negative probability. Are these logits?"
+    if (stray := given * (mask == 0)).max() > STRAY:
+        return f"The policy put weight {stray.max():.3g} on illegal action {stray.argmax()}."
+    return f"The policy's probabilities sum to {given.sum():.6g}, not to 1."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -158,8 +160,21 @@ def make_greedy(policy: Policy) -> Policy:
 
 def pick_actions(probabilities: Probabilities, dice: NDArray[np.float64]) -> NDArray[np.int64]:
     """One action for each row, by inverse transform sampling, and never one with probability 0."""
-    cumulative = np.cumsum(probabilities, axis=1, dtype=np.float64)
-    return np.asarray((cumulative <= (dice * cumulative[:, -1])[:, None]).sum(axis=1), np.int64)
+    actions = np.empty(len(dice), np.int64)
+    _pick(np.ascontiguousarray(probabilities, np.float64), np.ascontiguousarray(dice), actions)
+    return actions
+
+
+@kernel
+def _pick(probabilities: NDArray[np.float64], dice: NDArray[np.float64], actions: NDArray[np.int64]) -> None:
+    for row in range(len(dice)):
+        total = cumulative = 0.0
+        for action in range(probabilities.shape[1]):
+            total += probabilities[row, action]
+        actions[row] = 0
+        for action in range(probabilities.shape[1]):
+            cumulative += probabilities[row, action]
+            actions[row] += cumulative <= dice[row] * total
 
 
 def sample_actions(probabilities: Probabilities, rng: np.random.Generator) -> NDArray[np.int64]:

@@ -33,14 +33,5 @@ class SetUp:
         return False
 
     def info(self) -> dict[str, Any]:
-        """What every seat is told, in arrays that are shared with nothing."""
+        """What every seat is told, in arrays that are shared with nothing. As `Game.infos`, but quicker."""
         return {}
-
-
-class ShowsGame:
-    """Gives an env with a `game` and a `game_state` the attributes that the game lists in `shown`."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name in getattr(vars(self).get("game"), "shown", ()):
-            return getattr(self.game, name)(self.game_state[0])
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")

@@ -90,13 +90,13 @@ class TabledBatch(BatchEnv):
         if self._rules.random_start:
             self.start(np.flatnonzero(is_over))
         _show(self._shown, positions, _as_rows(observations), _as_rows(masks), movers)
-        return Step(
-            *outputs, functools.partial(_final_observations, self._tables.all_observations, made, is_over)
-        )
+        finals = self._tables.all_observations, self._tables.states
+        observe, states = (functools.partial(_final_rows, table, made, is_over) for table in finals)
+        return Step(*outputs, (observe, states))
 
 
-def _final_observations(all_observations: Array, made: Array, is_over: Array) -> NDArray[np.float32]:
-    return np.asarray(all_observations.take(made.compress(is_over) & POSITION, axis=0))
+def _final_rows(table: Array, made: Array, is_over: Array) -> Any:
+    return table.take(made.compress(is_over) & POSITION, axis=0)
 
 
 @functools.cache

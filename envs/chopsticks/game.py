@@ -68,7 +68,10 @@ class Chopsticks(Game):
 
     def position(self, hands: Any, to_move: int = 0) -> States:
         """One state, from each seat's two hands in points."""
-        table = np.array(hands, dtype=object)
+        try:
+            table = np.array(hands, dtype=object)
+        except ValueError:
+            table = np.empty(0, object)
         if table.shape != (self.players, 2):
             raise HandzooError(f"hands must be {self.players} pairs of points, one a seat, not {hands!r}.")
         states = np.zeros(1, logic.STATE)
@@ -94,7 +97,7 @@ class Chopsticks(Game):
     def describe_pair(self, pair: Any) -> str:
         return "+".join(map(self.describe_hand, pair))
 
-    def describe(self, state: np.void, viewer: int | None = None) -> str:
+    def _describe(self, state: np.void, viewer: int | None) -> str:
         is_over = state["terminated"] or state["truncated"]
         lines = []
         for seat, pair in enumerate(state["hands"][: self.players]):
@@ -102,7 +105,7 @@ class Chopsticks(Game):
             lines.append(f"{marker} {seat_name(seat)}: {self.describe_pair(pair) if pair.any() else 'out'}")
         return "\n".join(lines)
 
-    def describe_action(self, state: np.void, action: int) -> str:
+    def _describe_action(self, state: np.void, action: int) -> str:
         mover = int(state["to_move"])
         own = state["hands"][mover].tolist()
         low = action - logic.tap_actions(self.rules)
@@ -112,6 +115,14 @@ class Chopsticks(Game):
         whose = f"{seat_name(target)}'s " if self.players > 2 else ""
         struck = self.describe_hand(state["hands"][target, theirs])
         return f"tap {self.describe_hand(own[mine])} on {whose}{struck}"
+
+    def playable_states(self, states: States) -> States:
+        states = super().playable_states(states)
+        alive = states["hands"][:, : self.players, logic.HIGH] > 0
+        can_move = alive[np.arange(len(states)), states["to_move"]] & (alive.sum(axis=1, dtype=np.int8) > 1)
+        if not (can_move | states["terminated"]).all():
+            raise HandzooError("A state is impossible: the seat to move has no legal action, yet it goes on.")
+        return states
 
     def _units(self, points: Any) -> int:
         if isinstance(points, numbers.Real) and not isinstance(points, bool):

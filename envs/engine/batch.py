@@ -2,19 +2,21 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.actions import action_numbers, one_for_each
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game, States
 from handzoo.envs.base.game import Moves as Moves
+from handzoo.envs.base.options import FixedOptions
 from handzoo.envs.base.rng import seed_words
 from handzoo.envs.engine.kernels import step_loop
-from handzoo.envs.illegal import Referee, action_numbers, one_for_each
+from handzoo.envs.illegal import Referee
 
 Indices = NDArray[np.intp]
 
@@ -33,10 +35,10 @@ class Step:
     rewards: NDArray[np.float32]  # (envs, seats)
     terminated: NDArray[np.bool_]  # (envs,)
     truncated: NDArray[np.bool_]  # (envs,)
-    observe_finals: dataclasses.InitVar[Callable[[], NDArray[np.float32]]]
+    finals: dataclasses.InitVar[tuple[Callable[[], NDArray[np.float32]], Callable[[], States]]]
 
-    def __post_init__(self, observe_finals: Callable[[], NDArray[np.float32]]) -> None:
-        self._observe_finals = observe_finals
+    def __post_init__(self, finals: tuple[Callable[[], NDArray[np.float32]], Callable[[], States]]) -> None:
+        self._observe_finals, self.final_positions = finals
 
     @property
     def finished(self) -> NDArray[np.intp]:
@@ -58,7 +60,7 @@ def starting_rules(game: Game, random_start: bool) -> Any:
     return game.rules._replace(random_start=True)
 
 
-class BatchEnv:
+class BatchEnv(FixedOptions):
     """`num_envs` games, each restarted in the step that ends it. No returned array is ever reused."""
 
     def __init__(
@@ -75,14 +77,26 @@ class BatchEnv:
         self._referee = Referee(game, illegal)
         self._rules = starting_rules(game, random_start)
         self._states = np.zeros(self.num_envs, game.state_dtype)
-        self.seed(seed)
+        self._is_seeded = False  # Without a seed, not before the first game: copies of a new env must differ.
+        self._twins: NDArray[np.bool_] | None = None  # Games that were given another's generator.
+        if seed is not None:
+            self.seed(seed)
         self._all_active = np.ones(self.num_envs, np.bool_)
         self._width, self._num_actions = game.observation_size, game.num_actions
         self._words = _words_in_use(game.state_dtype, game.players)
         self._has_started = False
 
     def seed(self, seed: int | None) -> None:
-        self._states["rng"] = seed_words(seed, self.num_envs)
+        self._states["rng"], self._is_seeded, self._twins = seed_words(seed, self.num_envs), True, None
+
+    def seed_each(self, seeds: Sequence[int | None]) -> None:
+        if len(seeds) != self.num_envs:
+            raise HandzooError(
+                f"Give one seed, or one for each of the {self.num_envs} games, not {len(seeds)}."
+            )
+        words = {game: seed_words(seed, 1)[0] for game, seed in enumerate(seeds) if seed is not None}
+        self._require_seed()
+        self._states["rng"][list(words)] = list(words.values())
 
     def reset(self, seed: int | None = None) -> Step:
         if seed is not None:
@@ -99,6 +113,9 @@ class BatchEnv:
         while not isinstance(result, Step):
             self._referee.object_to(given.item(result), self._present_states(), result)
             result = self._advance(moves, moving, may_forfeit=True)
+        if self._twins is not None and len(again := result.finished[self._twins[result.finished]]):
+            movers = result.player[again] = self.start(again)
+            result.observation[again], result.action_mask[again] = self.look(again, movers)
         return result
 
     def current(self) -> Step:
@@ -118,23 +135,41 @@ class BatchEnv:
 
     @state.setter
     def state(self, states: States) -> None:
-        states = self.game.checked_states(states)
+        states = self.game.playable_states(states)
         if len(states) not in (1, self.num_envs):
             raise HandzooError(f"state must hold 1 or {self.num_envs} games, not {len(states)}.")
         if (states["terminated"] | states["truncated"]).any():
             raise HandzooError("state must hold games that have not finished.")
-        if not self.game.encode(states)[1].any(axis=1).all():
-            raise HandzooError("state holds an impossible game: the seat to move has no legal action.")
-        self._states[:] = states
+        self._states[:], self._is_seeded = states, True
+        # Copies of one game share their future until they end, and are then dealt apart.
+        twins = np.ones(self.num_envs, np.bool_)
+        twins[np.unique(self._states["rng"], return_index=True)[1]] = False
+        self._twins, self._salts = twins if twins.any() else None, seed_words(0, self.num_envs)
         self._take_up_states(np.arange(self.num_envs))
 
     # The parts of a step, for the games with some indices. Single-agent envs drive a batch through these.
 
     def start(self, games: Indices) -> NDArray[np.int64]:
         """Returns the seats to move."""
+        self._require_seed()
+        if self._twins is not None:
+            self._states["rng"][games] ^= self._salts[games] * self._twins[games]
+            self._twins[games] = False
+            self._twins = self._twins if self._twins.any() else None
         self.game.kernels.start(self._rules, self._states, games)
         self._take_up_states(games)
         return self._states["to_move"][games].astype(np.int64)
+
+    def to_move(self, games: Indices) -> NDArray[np.int64]:
+        return (self._present_states() if len(games) else self._states)["to_move"][games].astype(np.int64)
+
+    def prolong(self, games: Indices) -> NDArray[np.int64]:
+        """Allow these truncated games one more move. Returns the seats to move."""
+        self._states["truncated"][games] = False
+        return self.to_move(games)
+
+    def infos(self) -> dict[str, NDArray[Any]]:
+        return self.game.infos(self._states)
 
     def look(self, games: Indices, seats: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
         return self.game.look(self._states, games, seats)
@@ -167,7 +202,8 @@ class BatchEnv:
         finished = loop(given, self._states, words, moves, moving, may_forfeit, (*outputs, finals))
         if finished < 0:
             return ~finished
-        return Step(*outputs, functools.partial(_observe_every_seat, self.game, finals[:finished]))
+        states = functools.partial(_states_from, self.game, finals[:finished])
+        return Step(*outputs, (functools.partial(_observe_every_seat, self.game, states), states))
 
     def _blank_outputs(self) -> tuple[Any, Any, Any, Any, Any, Any]:
         """The arrays of a `Step`, in its order."""
@@ -189,6 +225,10 @@ class BatchEnv:
             raise HandzooError(f"active must be {self.num_envs} booleans, one for each game.")
         return moving
 
+    def _require_seed(self) -> None:
+        if not self._is_seeded:
+            self.seed(None)
+
     def require_start(self) -> None:
         if not self._has_started:
             raise HandzooError("Call reset() first.")
@@ -203,9 +243,14 @@ def _words_in_use(state_dtype: np.dtype[np.void], players: int) -> int:
     return -(-(offset + players * seats.base.itemsize) // 8)
 
 
-def _observe_every_seat(game: Game, words: NDArray[np.uint64]) -> NDArray[np.float32]:
-    """The observations of the states whose leading words these are."""
-    count, states = len(words), np.empty(len(words), game.state_dtype)
-    states.view(np.uint64).reshape(count, game.state_dtype.itemsize // 8)[:, : words.shape[1]] = words
+def _states_from(game: Game, words: NDArray[np.uint64]) -> States:
+    """The states whose leading words these are. The rest, which is never read, is left as it comes."""
+    states = np.empty(len(words), game.state_dtype)
+    states.view(np.uint64).reshape(len(words), game.state_dtype.itemsize // 8)[:, : words.shape[1]] = words
+    return states
+
+
+def _observe_every_seat(game: Game, finals: Callable[[], States]) -> NDArray[np.float32]:
+    count = len(states := finals())
     games, seats = np.arange(count).repeat(game.players), np.tile(np.arange(game.players), count)
     return game.look(states, games, seats)[0].reshape(count, game.players, game.observation_size)

@@ -1,22 +1,24 @@
 """The episodes of every single-agent env: a learner in one seat, and an opponent in all the others."""
 
+import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError
-from handzoo.core.jit import compiled
-from handzoo.envs.base.flags import whole_number
+from handzoo.core.jit import kernel
+from handzoo.envs.base.actions import one_for_each
+from handzoo.envs.base.catalog import part
+from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.line_up import LineUp
 from handzoo.envs.base.policy import Masks, Observations, Policy
 from handzoo.envs.base.rng import seed_words
 from handzoo.envs.engine.batch import BatchEnv, Indices
-from handzoo.envs.engine.kernels import TERMINATED, Array
-from handzoo.envs.illegal import one_for_each
+from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED, Array
 from handzoo.envs.render import modes
 
 Seat = int | Literal["random"]
@@ -39,7 +41,12 @@ class SingleAgentBatch:
     """
 
     def __init__(
-        self, batch: BatchEnv, opponent: Policy, seat: Seat = "random", seed: int | None = None
+        self,
+        batch: BatchEnv,
+        opponent: Policy,
+        seat: Seat = "random",
+        seed: int | None = None,
+        finish_turn: bool = False,
     ) -> None:
         self.batch, self.game, self.num_envs = batch, batch.game, batch.num_envs
         self.decisions = 0  # By all seats.
@@ -47,7 +54,9 @@ class SingleAgentBatch:
         self._unpaid = np.zeros(self.num_envs)  # Rewards that no step has handed over yet.
         self._outcomes = np.zeros(self.num_envs, np.int64)  # Of each game's last move, for its learner.
         self._all = np.arange(self.num_envs)
-        self.seed(seed)
+        self._finishes_turn = true_or_false("finish_turn", finish_turn)
+        if seed is not None:
+            self.seed(seed)
         self.opponent = opponent
 
     @property
@@ -56,15 +65,27 @@ class SingleAgentBatch:
         return self._opponent
 
     @opponent.setter
-    def opponent(self, policy: Policy) -> None:
-        if not callable(policy):
-            raise HandzooError(f"opponent must be a policy, which is a callable, not {policy!r}.")
+    def opponent(self, agent: Policy) -> None:
+        # Agents are a later layer, and a name or a run may be assigned here at any time.
+        policy: Policy = part("handzoo.agents.loading:resolve")(agent, self.game)
         self._opponent, self._line_up = policy, LineUp([policy] * self.game.players, self.num_envs)
-        self._line_up.begin(self._all, self.rng.random)
+        if "rng" in vars(self):
+            self._line_up.begin(self._all, self.rng.random)
 
-    def seed(self, seed: int | None) -> None:
+    @functools.cached_property
+    def rng(self) -> np.random.Generator:
+        """For the seats and the opponent. It is made late, so that copies of a new env differ."""
+        return np.random.default_rng()
+
+    def seed(self, seed: int) -> None:
         self.batch.seed(seed)
         self.rng = np.random.default_rng(seed_words(seed, self.num_envs + 1)[-1])
+
+    def seed_each(self, seeds: Sequence[int | None]) -> None:
+        """Each game is dealt as it would be alone with its seed. None leaves it as it is."""
+        self.batch.seed_each(seeds)
+        if given := [int(seed) for seed in seeds if seed is not None]:
+            self.rng = np.random.default_rng(given)
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
@@ -76,10 +97,11 @@ class SingleAgentBatch:
         for _ in range(MAX_FALSE_STARTS):
             if not len(games):
                 return
-            self._outcomes[games], self._unpaid[games] = self.batch.start(games), 0
-            self.seats[games] = self.rng.integers(*self._seats_to_draw, len(games))
+            movers = self._outcomes[games] = self.batch.start(games)
+            seats = self.seats[games] = self.rng.integers(*self._seats_to_draw, len(games))
+            self._unpaid[games] = 0
             self._line_up.begin(games, self.rng.random)
-            self._reply(games[self._outcomes[games] != self.seats[games]])
+            self._reply(games[movers != seats])
             games = games[self._outcomes[games] < 0]
         raise HandzooError(
             f"{MAX_FALSE_STARTS:,} games of {self.game} in a row ended before the learner's first turn. "
@@ -92,9 +114,16 @@ class SingleAgentBatch:
         is_live = self._outcomes >= 0
         games = is_live.nonzero()[0]
         self._reply(self._play(games, one_for_each(actions, self.num_envs)[games]))
+        while self._finishes_turn and len(games := games[self._outcomes[games] == TRUNCATED]):
+            games = games[self.batch.to_move(games) != self.seats[games]]
+            self._outcomes[games] = self.batch.prolong(games)
+            self._reply(games)
         rewards, self._unpaid = self._unpaid, np.zeros(self.num_envs)
         has_ended, terminated = is_live & (self._outcomes < 0), is_live & (self._outcomes == TERMINATED)
         return Outcome(rewards, terminated, has_ended ^ terminated)
+
+    def cut_short(self, games: Indices) -> None:
+        self._outcomes[games] = TRUNCATED
 
     def is_over(self) -> NDArray[np.bool_]:
         return self._outcomes < 0
@@ -145,23 +174,30 @@ class SingleAgentBatch:
             games = self._play(games, self._line_up.act(*seen, games, movers, dice))
 
     def _play(self, games: Indices, actions: NDArray[Any]) -> Indices:
-        waiting = _settle(self.seats, self._unpaid, self._outcomes, games, *self.batch.play(games, actions))
+        moves, waiting = self.batch.play(games, actions), np.empty(len(games), np.intp)
         self.decisions += len(games)
-        return waiting
+        return waiting[: _settle(self.seats, self._unpaid, self._outcomes, games, *moves, waiting)]
 
 
-@compiled
+@kernel
 def _settle(
-    seats: Array, unpaid: Array, latest: Array, games: Indices, rewards: Array, outcomes: Array, is_out: Array
-) -> Indices:
-    """Note what a move in each game meant for its learner. Returns the games that wait for the opponent."""
-    waiting, count = np.empty_like(games), 0
+    seats: Array,
+    unpaid: Array,
+    last: Array,
+    games: Array,
+    rewards: Array,
+    outcomes: Array,
+    out: Array,
+    waiting: Array,
+) -> int:
+    """Note what a move in each game meant for its learner, and list the games that wait for the opponent."""
+    count = 0
     for row, game in enumerate(games):
         unpaid[game] += rewards[row, seats[game]]
-        latest[game] = TERMINATED if is_out[row, seats[game]] else outcomes[row]
+        last[game] = TERMINATED if out[row, seats[game]] else outcomes[row]
         waiting[count] = game
-        count += latest[game] >= 0 and latest[game] != seats[game]
-    return waiting[:count]
+        count += last[game] >= 0 and last[game] != seats[game]
+    return count
 
 
 def _seats_to_draw(seat: object, game: Game) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from handzoo.envs.base.game import Game, Modules, States
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.hit_me import observation
 from handzoo.envs.hit_me import rules as logic
+from handzoo.envs.hit_me.consistency import are_possible
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -61,11 +63,29 @@ class HitMe(Game):
     def observation_range(self) -> tuple[float, float]:
         return -2.0 - self.max_hits, 2.0 + self.max_hits
 
+    @property
+    def return_range(self) -> tuple[float, float]:
+        if self.players == 1:
+            return -float(self.rounds * logic.worst_total(self.rules)), 0.0
+        payments = self.rounds if self.mode == "winner_deals" else 1
+        return -payments / (self.players - 1), payments
+
+    def infos(self, states: States) -> dict[str, NDArray[Any]]:
+        return {"last_round": states["seats"]["shown"][:, : self.players, : 2 + self.max_hits].copy()}
+
+    def playable_states(self, states: States) -> States:
+        states = super().playable_states(states)
+        if not states["seats"]["cards"][:, : self.players, logic.HIDDEN].all():
+            raise HandzooError(
+                "A state lacks a hidden card, as those from decode do. Get whole ones from sample_states."
+            )
+        return states
+
     def cards(self, state: np.void) -> list[list[int]]:
         """Each seat's cards, the hidden one first."""
         return [hand["cards"][: 2 + hand["hits"]].tolist() for hand in state["seats"][: self.players]]
 
-    def describe(self, state: np.void, viewer: int | None = None) -> str:
+    def _describe(self, state: np.void, viewer: int | None) -> str:
         # A forfeit ends the episode with rounds left, and shows nothing.
         is_shown = state["rounds_left"] == 0
         lines = []
@@ -86,25 +106,11 @@ class HitMe(Game):
             lines.append(", ".join([" ".join(words), *notes]))
         return "\n".join(lines)
 
-    def describe_action(self, state: np.void, action: int) -> str:
+    def _describe_action(self, state: np.void, action: int) -> str:
         return "hit" if action == logic.HIT else "hold"
 
     def _decode(self, observations: NDArray[np.float32]) -> States:
         return observation.decode(self.rules, observations)
 
     def _in_range(self, states: States) -> NDArray[np.bool_]:
-        seats, gone = states["seats"][:, : self.players], states["gone"][:, : 2 * self.max_rank]
-        cards, hits = seats["cards"], seats["hits"]
-        mover = np.arange(self.players) == states["to_move"][:, None]
-        may_act = (mover & ~seats["held"] & (hits < self.max_hits)).any(axis=1)
-        return np.asarray(
-            ((cards >= -self.max_rank) & (cards <= self.max_rank)).all(axis=(1, 2))
-            & ((hits >= 0) & (hits <= self.max_hits)).all(axis=1)
-            & ((gone >= 0) & (gone <= self.rules.copies)).all(axis=1)
-            & (gone.sum(axis=1) <= 2 * self.players + hits.sum(axis=1))
-            & (states["dealer"] >= 0)
-            & (states["dealer"] < self.players)
-            & (np.abs(states["next_card"].astype(int)) <= self.max_rank)
-            & (states["rounds_left"] <= self.rounds)
-            & ((may_act & (states["rounds_left"] > 0)) | states["terminated"])
-        )
+        return are_possible(self.rules, states)

@@ -25,14 +25,16 @@ class StackedDecks(SetUp):
         self._redeal(states)
 
     def before_move(self, states: States, action: int) -> None:
+        self._may_end_round = action == logic.HOLD or self._hits_made >= self.game.max_hits - 1
+        self._hits_made += action == logic.HIT
         if self._stack and action == logic.HIT:
             states["next_card"] = self._stack.pop(0)
 
     def after_move(self, states: States) -> bool:
-        if states["rounds_left"].item() == self._rounds_left:
+        if not self._may_end_round or states["rounds_left"].item() == self._rounds_left:
             return False
         self._rounds_left -= 1
-        self._shown = states["seats"]["shown"][0, : self.game.players, : 2 + self.game.max_hits].copy()
+        self._shown = self.game.infos(states)["last_round"][0]
         if self._rounds_left:
             self._redeal(states)
         return True
@@ -42,7 +44,7 @@ class StackedDecks(SetUp):
 
     def _redeal(self, states: States) -> None:
         """Deal a fresh round again from its stacked cards, if it has any."""
-        self._stack = self._stacks.pop(0) if self._stacks else []
+        self._stack, self._hits_made = self._stacks.pop(0) if self._stacks else [], 0
         if self._stack:
             logic.gather_cards(self.game.rules, states[0])
             for number in range(2 * self.game.players):

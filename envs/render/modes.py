@@ -24,14 +24,12 @@ def render_metadata(modes: tuple[str, ...] = RENDER_MODES) -> dict[str, Any]:
 
 def checked_mode(mode: object, modes: tuple[str, ...] = RENDER_MODES) -> str | None:
     checked: str | None = one_of("render_mode", mode, (None, *modes))
-    if checked not in (None, "ansi"):
-        require("pygame", "render")
     return checked
 
 
 def render(mode: str | None, game: Game, state: np.void, viewer: int) -> Any:
     """The table as `viewer` sees it: as text, as a picture, or in a window."""
-    if mode is None:
+    if checked_mode(mode) is None:
         return warnings.warn("render() does nothing without a render_mode.", stacklevel=3)
     if mode == "ansi":
         return game.describe(state, viewer)

@@ -49,11 +49,13 @@ class GameLoop:
                 self._opponent.act(*self._game.encode(before), [0], [mover], self._dice.random(1))[0]
             )
         who = "You" if mover == self._seat else seat_name(mover)
-        say(f"{who}: {self._game.describe_action(before[0], action)}")
         self._states, rewards, is_over = step(self._game, before, np.array([action]))
         self._returns += rewards[0]
-        if not is_over[0] and (news := self._advisor.news(before[0], self._states[0])):
-            say(f"\n{news}")
+        words, news = (
+            self._game.describe_action(before[0], action),
+            self._advisor.news(before[0], self._states[0]),
+        )
+        say(f"{who}: {words}{news}")
         return not (is_over[0] or self._game.modules.logic.is_out(self._states[0], self._seat))
 
     def _ask(self) -> int:
@@ -66,7 +68,7 @@ class GameLoop:
                 raise EOFError
             numbers = f"a number from 1 to {len(moves)}" if len(moves) > 1 else "1"
             advice = f"Type {numbers}, ? for a {HINT}, or q to {QUIT}."
-            say(self._advisor.hint(self._states) if choice == HINT else advice)
+            say(self._advisor.hint(self._states) if choice == HINT else choice or advice)
         return moves[choice]
 
     def _result(self) -> str:
@@ -92,9 +94,13 @@ def _read_line() -> str:
 
 
 def _choice(typed: str, moves: list[str]) -> str:
-    """The move, HINT or QUIT that was meant by a number or by the start of its words; or else nothing."""
+    """The move, HINT or QUIT that was meant by a number or by the start of its words.
+
+    Or else a question, if it could be several moves; or else nothing.
+    """
     text = " ".join(typed.lower().split())
     exact = {"?": HINT, **{str(number): words for number, words in enumerate(moves, 1)}}
     exact |= {words: words for words in moves}
     begun = [words for words in (*moves, HINT, QUIT) if text and words.startswith(text)]
-    return exact.get(text) or (begun[0] if len(begun) == 1 else "")
+    meant = sorted(words for words in begun if words in moves) or begun
+    return exact.get(text) or " or ".join(meant) + "?" * (len(meant) > 1)

@@ -1,6 +1,7 @@
 """Progress on standard error, for work that takes long enough to need it."""
 
 import contextlib
+import multiprocessing
 import time
 from collections.abc import Iterator
 
@@ -35,7 +36,8 @@ class Progress:
         self._bar.update(self._task, completed=done, note=note)
         if time.monotonic() < self._due:
             return
-        if _console.is_terminal:
+        # The bars of several workers would overwrite each other.
+        if _console.is_terminal and multiprocessing.parent_process() is None:
             self._bar.start()
         else:
             share = f"{done / self._total:.0%}" if self._total else f"{done:,.0f}"

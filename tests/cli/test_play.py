@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 
@@ -72,7 +73,7 @@ def test_hit_me_shows_no_hidden_card_before_a_round_ends(run):
     ).out
     during, _ = out.rsplit("You: hold", 1)
     assert during.count("player_1: [") == during.count("player_1: [?]") == 4
-    assert out.count("The round is over") == 3
+    assert out.count("The round is over") == 4
     assert "no solution. The lookahead heuristic would" in out
     assert "no telling which moves were mistakes" in out
 
@@ -85,3 +86,14 @@ def test_hit_me_is_hinted_and_reviewed_by_solved_play(run):
     assert 1 < advised < 12
     assert f"Review: {advised} mistakes in 12 moves." in out
     assert "Your score is -" in out
+
+
+def test_hit_me_tells_each_card_and_winner_and_asks_what_h_means(run):
+    out = run(
+        "play", "hit_me", "--against", "rule_of_thumb", "--max-hits", "1", "--seed", "1", typed=b"h\nhit\n"
+    ).out
+    assert "hit or hold?" in out
+    (card,) = re.findall(r"You: hit, and gets ([+-]\d+)", out)
+    (winner,) = re.findall(r"The round is over, and (player_\d) wins it:", out)
+    assert re.search(rf"player_0: \S+ \S+ {re.escape(card)} =", out)
+    assert ("You win!" in out) == (winner == "player_0")

@@ -21,10 +21,10 @@ class Nim(Game):
     rules = property(lambda self: logic.Rules(self.players, self.stones))
     observation_size = property(lambda self: self.stones + 1)
 
-    def describe(self, state, viewer):
+    def _describe(self, state, viewer):
         return f"{state['stones']} stones"
 
-    def describe_action(self, state, action):
+    def _describe_action(self, state, action):
         return f"take {action + 1}"
 
     def _decode(self, observations):

@@ -80,8 +80,10 @@ def test_it_is_played_in_a_batch(nim, size):
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_it_is_trained_and_scored(nim, learner, tmp_path):
-    settings = {"num_envs": 128, "temperature": 0.2} | ({} if learner == "tabular" else {"batch_size": 256})
-    values = {"name": "nim", "game": "nim", "budget": 40_000, "points": 1, "learner": learner}
+    settings = {"num_envs": 128, "temperature": 0.3, "final_temperature": 0.1} | (
+        {} if learner == "tabular" else {"batch_size": 256}
+    )
+    values = {"name": "nim", "game": "nim", "budget": 60_000, "points": 1, "learner": learner}
     card = train(Config.check(values | {learner: settings}), 0, tmp_path).scorecard
     assert (card["reference_id"], card["play"]) == ("nim_v0/solved", "greedy")
     assert [seat["value"] for seat in card["by_seat"]] == [1, -1]

@@ -72,9 +72,9 @@ def test_a_decision_waits_for_its_reward_across_rounds_of_play():
     assert len(made.returns) == 3 * 16
 
 
-@pytest.mark.parametrize("negamax, expected", [(False, 0.5 * 2), (True, -0.5 * 1)])
+@pytest.mark.parametrize("negamax, expected", [(False, 0.5 * 1), (True, -0.5 * 1)])
 def test_a_truncation_is_bootstrapped(negamax, expected):
-    """PettingZoo 1126. After one move the mover has two fingers, and its opponent one."""
+    """PettingZoo 1126. After one move the opponent has one finger, and its reply leaves the mover one."""
     game = handzoo.game("chopsticks", fingers=2, splits=False, max_moves=1)
 
     def own_fingers(observations):
@@ -85,15 +85,15 @@ def test_a_truncation_is_bootstrapped(negamax, expected):
 
 
 def test_ppo_bootstraps_a_truncation_from_its_own_view():
-    """PettingZoo 1126. The reply ends the game, and the learner's view differs from the replier's."""
+    """PettingZoo 1126. The limit falls on the learner's move, and the reply leads to its next turn."""
     import torch
 
     game = handzoo.game("chopsticks", fingers=2, splits=False, max_moves=1)
     buffer, policy = ppo_rollout(game, discount=0.5)
-    views, _ = game.encode(np.repeat(game.position([[1, 1], [0, 1]]), 2), [0, 1])
-    own, theirs = policy.predict_values(torch.as_tensor(views)).detach().numpy()[:, 0]
-    assert abs(own - theirs) > 1e-4
-    np.testing.assert_allclose(buffer.returns, 0.5 * own, atol=1e-7)
+    views, _ = game.encode(np.concatenate([game.position([[low, 1], [0, 1]]) for low in (0, 1)]))
+    after_reply, before = policy.predict_values(torch.as_tensor(views)).detach().numpy()[:, 0]
+    assert abs(after_reply - before) > 1e-4
+    np.testing.assert_allclose(buffer.returns, 0.5 * after_reply, atol=1e-7)
 
 
 def test_a_seat_that_is_out_has_no_future_to_bootstrap():

@@ -1,7 +1,7 @@
 """Play on the batched env, turned into decisions that each carry a return from their own seat's side."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats
 from handzoo.envs.adapters.makers import Makers
-from handzoo.envs.base.game import Game
+from handzoo.envs.base.game import Game, Moves, States
 from handzoo.envs.base.line_up import LineUp
 from handzoo.envs.base.policy import Masks, Observations, sample_actions
 from handzoo.envs.engine.batch import Step
+from handzoo.envs.engine.kernels import TERMINATED
 from handzoo.train.common.opponents import Opponents
 from handzoo.train.settings import ActionValueSettings
 
@@ -102,18 +103,17 @@ class Experience:
         actions = sample_actions(probabilities, rng)
         explorers = np.flatnonzero(rng.random(len(actions)) < self._settings.exploration)
         actions[explorers] = sample_actions(seen.action_mask[explorers].astype(np.float32), rng)
-        is_learners = (seen.player == self._seats) | self._opponents.is_self
-        theirs = np.flatnonzero(~is_learners)
-        rows = seen.observation[theirs], seen.action_mask[theirs], theirs, seen.player[theirs]
-        actions[theirs] = self._rivals.act(*rows, rng.random(len(theirs)))
+        is_learners = self._is_learners(self._games, seen.player)
+        actions = self._with_rivals(
+            actions, seen.observation, seen.action_mask, self._games, seen.player, rng
+        )
         decisions = self._decisions(probabilities, actions)
         self._step = self._env.step(actions)
         self.decisions += len(actions)
-        finished = self._step.finished
+        finished, rewards = self._step.finished, self._rewards(self._step, critic, rng)
         self._seats[finished] = rng.integers(self._game.players, size=len(finished))
         self._rivals.begin(finished, rng.random)
         values = np.einsum("ij,ij->i", probabilities, action_values)
-        rewards = self._rewards(self._step, critic)
         return Turn(decisions, is_learners, values, action_values[self._games, actions], rewards, finished)
 
     def _decisions(self, probabilities: Floats, actions: Indices) -> Decisions:
@@ -121,19 +121,61 @@ class Experience:
         owners = self._games * self._game.players + seen.player
         return Decisions(seen.observation, seen.action_mask, probabilities, actions, owners, returns)
 
-    def _rewards(self, step: Step, critic: Critic) -> Floats:
+    def _rewards(self, step: Step, critic: Critic, rng: np.random.Generator) -> Floats:
         rewards = step.rewards * np.float32(self._settings.reward_scale)
         if step.truncated.any():
-            finals = step.final_observation[step.truncated[step.finished]]
-            finals = finals.reshape(-1, self._game.observation_size)
-            # The moves that each seat would have: none for one that is out, whose value is then zero.
-            _, masks = self._game.encode(self._game.decode(finals), 0)
-            probabilities, action_values = critic(finals, masks)
-            values = (probabilities * action_values * masks).sum(axis=1).reshape(-1, self._game.players)
-            if self._settings.negamax:
-                values = -values[:, ::-1]  # The last mover's value is minus that of the seat now to move.
-            rewards[step.truncated] += self._settings.discount * values
+            states = step.final_positions()[step.truncated[step.finished]]
+            rewards[step.truncated] += self._bootstrap(states, np.flatnonzero(step.truncated), critic, rng)
         return rewards
+
+    def _bootstrap(self, states: States, games: Indices, critic: Critic, rng: np.random.Generator) -> Floats:
+        """Each seat's value after truncation. The critic values only movers, so play goes on to each."""
+        game, discount = self._game, np.float32(self._settings.discount)
+        values, is_due = (
+            np.zeros((len(games), game.players), np.float32),
+            np.ones((len(games), game.players), bool),
+        )
+        rows = np.arange(len(games))
+        while len(rows):
+            states["truncated"], movers = False, states["to_move"][rows].astype(np.int64)
+            seen = game.look(states, rows, movers)
+            probabilities, action_values = critic(*seen)
+            value = discount * (probabilities * action_values).sum(axis=1)
+            if self._settings.negamax:
+                return np.asarray(
+                    value[:, None] * np.where(np.arange(2) == movers[:, None], 1, -1), np.float32
+                )
+            values[rows, movers] += value * is_due[rows, movers]
+            is_due[rows, movers] = False
+            going = np.flatnonzero(is_due[rows].any(axis=1))
+            rows, movers, seen = rows[going], movers[going], (seen[0][going], seen[1][going])
+            actions = self._with_rivals(
+                sample_actions(probabilities[going], rng), *seen, games[rows], movers, rng
+            )
+            paid, outcomes, is_out = cast(Moves, game.play(states, rows, actions))
+            self.decisions += len(rows)
+            values[rows] += is_due[rows] * paid * self._settings.reward_scale
+            is_due[rows] &= ~is_out & (outcomes != TERMINATED)[:, None]
+            rows = rows[is_due[rows].any(axis=1)]
+        return values
+
+    def _with_rivals(
+        self,
+        actions: Indices,
+        observations: Observations,
+        masks: Masks,
+        games: Indices,
+        movers: Indices,
+        rng: np.random.Generator,
+    ) -> Indices:
+        """The learner's actions, with the opponent's in the seats that are not the learner's."""
+        theirs = np.flatnonzero(~self._is_learners(games, movers))
+        rows = observations[theirs], masks[theirs], games[theirs], movers[theirs]
+        actions[theirs] = self._rivals.act(*rows, rng.random(len(theirs)))
+        return actions
+
+    def _is_learners(self, games: Indices, movers: Indices) -> NDArray[np.bool_]:
+        return np.asarray((movers == self._seats[games]) | self._opponents.is_self)
 
     def _settle(self, turns: list[Turn]) -> NDArray[np.bool_]:
         """Fill in the Q(λ) returns, from the last move back. Tells which are complete, waiting ones first."""

@@ -46,7 +46,7 @@ class Advisor:
         )
 
     def news(self, before: np.void, after: np.void) -> str:
-        """What a move revealed that the table no longer shows."""
+        """What a move revealed, to follow its words."""
         return ""
 
     @functools.cached_property

@@ -1,0 +1,51 @@
+"""An env's options are fixed when it is made, so assigning one raises rather than doing nothing."""
+
+import functools
+from typing import Any, Self, cast
+
+from handzoo.core.errors import HandzooError
+from handzoo.envs.base.catalog import CATALOG, game_classes
+
+_KEPT = ("game", "num_envs", "autoreset_mode")
+_NOT_KEPT = ("illegal", "random_start", "seat", "opponent", "max_episode_steps", "finish_turn")
+
+
+class FixedOptions:
+    """Also gives an env with a `game_state` the attributes that its game lists in `shown`."""
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        _guard(cast(type, cls), tuple(CATALOG))
+        return super().__new__(cls)
+
+
+class _SetOnce:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __set__(self, env: Any, value: object) -> None:
+        if vars(env).setdefault(self.name, value) is not value:
+            self.refuse()
+
+    def refuse(self) -> None:
+        raise HandzooError(f"{self.name} cannot be set on an env that exists. Make a new env instead.")
+
+
+class _ReadOnly(_SetOnce):
+    def __get__(self, env: Any, kind: type) -> Any:
+        if env is None:
+            return self
+        if self.name in env.game.shown:
+            return getattr(env.game, self.name)(env.game_state[0])
+        raise AttributeError(f"{kind.__name__!r} object has no attribute {self.name!r}")
+
+    def __set__(self, env: Any, value: object) -> None:
+        self.refuse()
+
+
+@functools.cache
+def _guard(kind: type, game_ids: tuple[str, ...]) -> None:
+    """With descriptors, because `__getattr__` and `__setattr__` would slow every step."""
+    of_games = [name for game in game_classes() for name in (*game.declared_flags(), *game.shown)]
+    for name in (*_KEPT, *_NOT_KEPT, *of_games):
+        if not hasattr(kind, name):
+            setattr(kind, name, _SetOnce(name) if name in _KEPT else _ReadOnly(name))

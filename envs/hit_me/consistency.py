@@ -1,0 +1,77 @@
+"""Whether play could have led to a state, for states that come from outside."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.core.jit import internal_inlined, kernel
+from handzoo.envs.base.seats import seat_after
+from handzoo.envs.hit_me import rules as logic
+from handzoo.envs.hit_me.rules import HIDDEN, MAX_HITS, MAX_RANK, Rules, State
+
+
+def are_possible(rules: Rules, states: NDArray[np.void]) -> NDArray[np.bool_]:
+    """A hidden card may be 0, which stands for an unknown one."""
+    possible = np.empty(len(states), np.bool_)
+    _check(rules, states, np.empty(2 * MAX_RANK, np.int16), possible)
+    return possible
+
+
+@kernel
+def _check(rules: Rules, states: Any, counts: NDArray[np.int16], possible: NDArray[np.bool_]) -> None:
+    for index in range(len(states)):
+        state = states[index]
+        possible[index] = (
+            0 <= state.dealer < rules.players
+            and 0 <= state.to_move < rules.players
+            and _cards_add_up(rules, state, counts)
+            and _standing_fits(rules, state)
+            and (state.terminated or _turns_fit(rules, state))
+        )
+
+
+@internal_inlined
+def _cards_add_up(rules: Rules, state: State, counts: NDArray[np.int16]) -> bool:
+    counts[:] = 0
+    for seat in range(rules.players):
+        hand, visible = state.seats[seat], 0
+        if not 0 <= hand.hits <= rules.max_hits - hand.held:
+            return False
+        for place in range(2 + MAX_HITS):
+            card = np.int64(hand.cards[place])
+            if abs(card) > rules.max_rank or (place != HIDDEN and (card != 0) != (place < 2 + hand.hits)):
+                return False
+            counts[logic.kind_of(rules, int(card))] += card != 0
+            visible += int(card) * (place != HIDDEN)
+        if visible != hand.visible:
+            return False
+    fits = abs(np.int64(state.next_card)) <= rules.max_rank
+    for kind in range(2 * rules.max_rank):
+        is_next = state.next_card == logic.card_of(rules, kind)
+        fits &= (counts[kind] == state.gone[kind]) & (counts[kind] + is_next <= rules.copies)
+    return bool(fits)
+
+
+@internal_inlined
+def _standing_fits(rules: Rules, state: State) -> bool:
+    played, total = rules.rounds - state.rounds_left, 0
+    most = played * abs(logic.score_gain(rules, logic.worst_total(rules), True))
+    least, fits = -most if rules.mode == logic.SIGNED_TOTAL else 0, 0 <= played <= rules.rounds
+    for seat in range(rules.players):
+        hand = state.seats[seat]
+        fits &= (least <= hand.score <= most) & (0 <= hand.deal_order <= rules.players)
+        total += hand.score
+    return bool(fits and (rules.mode != logic.MATCH or total >= played))
+
+
+@internal_inlined
+def _turns_fit(rules: Rules, state: State) -> bool:
+    """Those before the mover have been asked once more than it has, unless they were done by then."""
+    mover = state.seats[state.to_move]
+    fits, asked = state.rounds_left > 0 and logic.may_act(rules, mover.held, mover.hits), mover.hits + 1
+    for distance in range(1, rules.players + 1):
+        seat = seat_after(state.dealer, distance, rules.players)
+        asked -= seat == state.to_move
+        fits &= state.seats[seat].hits < asked if state.seats[seat].held else state.seats[seat].hits == asked
+    return bool(fits)
