@@ -1,6 +1,7 @@
 """Sampled play with 95% intervals. Duplicate deals and common random numbers cancel much of the luck."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, cast
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.progress import progress
+from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game, Moves, States
 from handzoo.envs.base.line_up import LineUp
 from handzoo.envs.base.policy import Masks, Observations, Policy
@@ -20,7 +22,10 @@ MIN_PILOT, MAX_PILOT = 64, 4096
 # The pilot's variance is itself an estimate, so a few more deals are played than it asks for.
 MARGIN = 1.15
 
+MAX_DEALS = 4_000_000
+
 Returns = NDArray[np.float64]
+Sampler = Callable[[int, int], Returns]  # From a number of deals and a seed to (deals, seats).
 
 
 class Turn(NamedTuple):
@@ -103,11 +108,22 @@ def duplicate_returns(policy: Policy, opponent: Policy, game: Game, deals: int, 
     )
 
 
-def estimate(samples: Returns) -> Figure:
-    """The mean of independent samples, with its 95% interval by the normal approximation."""
-    # Samples that are all alike show no spread, yet may have missed an event of probability 3/n.
-    half_width = max(Z_95 * samples.std(ddof=1) / math.sqrt(len(samples)), 3 / len(samples))
-    return Figure.sampled(samples.mean(), half_width)
+def estimate(samples: Returns, ends: tuple[float, float] = (0, 1)) -> Figure:
+    """The mean of independent samples of a quantity that lies within `ends`, with its 95% interval.
+
+    The samples' own spread misses an event too rare to be among them, however much it costs. So, as in
+    Wilson's score interval, the variance is that of the truth at the interval's end, reached by such events.
+    """
+    count, mean = len(samples), samples.mean()
+    unseen = Z_95**2 * max(ends[1] - mean, mean - ends[0]) / (2 * count)
+    return Figure.sampled(mean, unseen + math.sqrt(unseen**2 + Z_95**2 * samples.var(ddof=1) / count))
+
+
+def sampler_for(game: Game, policies: Sequence[Policy]) -> Sampler:
+    """Unbiased samples of each seat's return: from the game's own estimator, or else by play."""
+    estimator = CATALOG[game.id].estimator
+    sampler: Sampler | None = part(estimator)(game, policies) if estimator else None
+    return sampler or functools.partial(play, game, policies)
 
 
 def duel(
@@ -117,14 +133,17 @@ def duel(
     *,
     seed: int,
     precision: float = 0.003,
-    max_deals: int = 4_000_000,
+    max_deals: int = MAX_DEALS,
 ) -> Duel:
     """Play until the mean over the seats is known to ± `precision`, or for `max_deals` deals."""
+    samplers = [sampler_for(game, line_up(policy, seat, opponent, game)) for seat in range(game.players)]
 
     def returns(deals: int, seed: int) -> Returns:
-        return duplicate_returns(policy, opponent, game, deals, seed)
+        return np.stack([sample(deals, seed)[:, seat] for seat, sample in enumerate(samplers)], axis=1)
 
-    return _measure(returns, seed, precision, max_deals)
+    # By play, duplicate deals cancel luck only in the mean, and each seat would take far longer.
+    for_each_seat = not isinstance(samplers[0], functools.partial)
+    return measure(returns, game.return_range, seed, precision, max_deals, for_each_seat=for_each_seat)
 
 
 def gain(
@@ -134,7 +153,7 @@ def gain(
     *,
     seed: int,
     precision: float = 0.003,
-    max_deals: int = 4_000_000,
+    max_deals: int = MAX_DEALS,
 ) -> Figure:
     """What a seat gains on average by playing `challenger` while all the rest keep to `policy`."""
 
@@ -143,19 +162,33 @@ def gain(
         # Several seats' returns in self-play sum to zero.
         return returns if game.players > 1 else returns - play(game, [policy], deals, seed)
 
-    return _measure(gains, seed, precision, max_deals).mean
+    low, high = game.return_range
+    return measure(gains, (low, high) if game.players > 1 else (low, -low), seed, precision, max_deals).mean
 
 
-def _measure(sample: Callable[[int, int], Returns], seed: int, precision: float, max_deals: int) -> Duel:
+def measure(
+    sample: Sampler,
+    ends: tuple[float, float],
+    seed: int,
+    precision: float,
+    max_deals: int = MAX_DEALS,
+    *,
+    for_each_seat: bool = False,
+) -> Duel:
     """A pilot that is not counted fixes the number of deals, so that stopping cannot bias the result."""
     seeds = np.random.default_rng([seed, 2])
-    pilot_deals = max(min(math.ceil(0.1 / precision**2), MAX_PILOT, max_deals // 8), MIN_PILOT)
-    spread = sample(pilot_deals, int(seeds.integers(2**62))).mean(axis=1).std()
-    wanted = math.ceil(max(MARGIN * (Z_95 * spread / precision) ** 2, 3 / precision, pilot_deals))
+    most = MAX_PILOT // 8 if for_each_seat else MAX_PILOT
+    pilot_deals = max(min(math.ceil(0.1 / precision**2), most, max_deals // 8), MIN_PILOT)
+    pilot = sample(pilot_deals, int(seeds.integers(2**62)))
+    variance = pilot.var(axis=0).max() if for_each_seat else pilot.mean(axis=1).var()
+    farthest = max(ends[1] - pilot.mean(), pilot.mean() - ends[0])
+    wanted = math.ceil(max(MARGIN * Z_95**2 * (variance + farthest * precision) / precision**2, pilot_deals))
     deals, batches = min(wanted, max_deals), []
     with progress("Playing matches", deals) as bar:
         for start in range(0, deals, BATCH):
             batches.append(sample(min(BATCH, deals - start), int(seeds.integers(2**62))))
             bar.update(start + len(batches[-1]))
     returns = np.concatenate(batches)
-    return Duel(estimate(returns.mean(axis=1)), tuple(map(estimate, returns.T)), deals)
+    return Duel(
+        estimate(returns.mean(axis=1), ends), tuple(estimate(seat, ends) for seat in returns.T), deals
+    )

@@ -158,7 +158,7 @@ class Scorecard:
             f"{self.agent} on {self.game}, {self.play} play\n"
             f"reference: {scores.reference_id} ({scores.reference})"
         )
-        parts = [heading, _aligned(self._rows())]
+        parts = [heading, aligned(self._rows())]
         if scores.blunders:
             shown = [f"  {words}" for words in scores.blunders[:BLUNDERS_SHOWN]]
             parts.append("\n".join(["Worst decisions:", *shown]))
@@ -188,7 +188,7 @@ def _labelled(scores: Scores) -> dict[str, Figure]:
     return rows
 
 
-def _aligned(rows: list[list[str]]) -> str:
+def aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for label, *cells, kind in rows:

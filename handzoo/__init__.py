@@ -19,11 +19,36 @@ if TYPE_CHECKING:
     from handzoo.envs.base.game import Game
     from handzoo.envs.base.policy import Policy
     from handzoo.evaluation import evaluate
+    from handzoo.evaluation.oracle import (
+        action_values,
+        beliefs,
+        best_response,
+        cross_play,
+        payoffs,
+        sample_states,
+    )
     from handzoo.single_agent import vec_env
     from handzoo.solvers.protocol import solve
     from handzoo.train.runs.run import Run
 
-__all__ = ["Game", "HandzooError", "Policy", "Run", "agents", "evaluate", "game", "solve", "suite", "vec_env"]
+__all__ = [
+    "Game",
+    "HandzooError",
+    "Policy",
+    "Run",
+    "action_values",
+    "agents",
+    "beliefs",
+    "best_response",
+    "cross_play",
+    "evaluate",
+    "game",
+    "payoffs",
+    "sample_states",
+    "solve",
+    "suite",
+    "vec_env",
+]
 
 for _entry in _games.ENTRIES:
     _register(_entry)
@@ -39,6 +64,12 @@ _HOMES = {
     "solve": ("solvers.protocol", "solve"),
     "suite": ("configs.suite", "suite"),
     "vec_env": ("single_agent", "vec_env"),
+    "action_values": ("evaluation.oracle", "action_values"),
+    "beliefs": ("evaluation.oracle", "beliefs"),
+    "best_response": ("evaluation.oracle", "best_response"),
+    "cross_play": ("evaluation.oracle", "cross_play"),
+    "payoffs": ("evaluation.oracle", "payoffs"),
+    "sample_states": ("evaluation.oracle", "sample_states"),
 }
 
 

@@ -2,12 +2,15 @@
 
 import heapq
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.hit_me.game import HitMe
+from handzoo.evaluation.scorecard import Blunder
+from handzoo.solvers.hit_me.exact import standings
+from handzoo.solvers.hit_me.exact.information_states import observation_at
 from handzoo.solvers.hit_me.exact.traversal import Matchup, Visit, reach_of
 from handzoo.solvers.hit_me.exact.tree import ROOT, Array, Forest
 
@@ -17,8 +20,8 @@ LEAST_LOSS = 0.005  # Below this a move is a near-tie, such as an equilibrium mi
 
 class _Blunder(NamedTuple):
     cost: float
-    loss: float  # Each time that the move is made.
     words: str
+    record: Blunder
 
 
 class _Move(NamedTuple):
@@ -37,27 +40,36 @@ class Blunders:
         self._worst: list[_Blunder] = []
 
     def watch(self, visit: Visit) -> None:
+        if visit.place < len(standings.all_keys(self._game.rules)) - 1:
+            return
         hits, gains = visit.strategies[self._agent], visit.hit_gains[self._ideal]
         costs = ((gains > 0) - hits) * gains
-        costs *= reach_of(self._game.rules, visit.forest, visit.scratch, hits)
+        costs *= (reach := reach_of(self._game.rules, visit.forest, visit.scratch, hits))
         rows, lanes = np.nonzero(costs > (self._worst[-1].cost if len(self._worst) == KEPT else 0.0))
         for place in np.argsort(-costs[rows, lanes], kind="stable")[:KEPT]:
             row, lane = rows[place], lanes[place]
-            self._worst.append(_Blunder(costs[row, lane], *self._explain(visit, row, lane)))
-        self._worst = heapq.nlargest(KEPT, self._worst)
+            self._worst.append(_Blunder(costs[row, lane], *self._explain(visit, row, lane, reach[row, lane])))
+        self._worst = heapq.nlargest(KEPT, self._worst, key=lambda blunder: blunder[:2])
 
-    def in_words(self) -> tuple[str, ...]:
-        return tuple(blunder.words for blunder in self._worst if blunder.loss >= LEAST_LOSS)
+    def found(self) -> dict[str, Any]:
+        """As `Scores` takes them."""
+        worst = [blunder for blunder in self._worst if blunder.record.cost >= LEAST_LOSS]
+        return {
+            "blunders": tuple(each.words for each in worst),
+            "blunder_records": tuple(each.record for each in worst),
+        }
 
-    def _explain(self, visit: Visit, row: int, lane: int) -> tuple[float, str]:
+    def _explain(self, visit: Visit, row: int, lane: int, own_reach: float) -> tuple[str, Blunder]:
         hit, gain = visit.strategies[self._agent][row, lane], visit.hit_gains[self._ideal][row, lane]
         opening, moves = _history(visit.forest, row)
         node, others = visit.forest.nodes[row], visit.strategies[self._ideal.others]
-        loss = abs(gain) / _chance_of_meeting(self._game, node, lane, moves, others)
+        loss = abs(gain) / (chance := _chance_of_meeting(self._game, node, lane, moves, others))
         situation = _situation(self._game, node, lane - self._game.max_rank, opening, moves)
         move, share = ("holds", 1 - hit) if gain > 0 else ("hits", hit)
         how_often = f"{share:.0%}" if share >= 0.01 else "under 1%"
-        return loss, f"{situation}, it {move}; {how_often} of the time, which gives away {loss:.2f}"
+        seen = observation_at(self._game.rules, visit.forest, row, lane).tolist()
+        record = Blunder(seen, int(gain <= 0), float(loss), float(chance * own_reach), float(share))
+        return f"{situation}, it {move}; {how_often} of the time, which gives away {loss:.2f}", record
 
 
 def _history(forest: Forest, row: int) -> tuple[Array, list[_Move]]:

@@ -1,13 +1,19 @@
 """The scorecard of a game of Hit Me whose whole tree can be traversed."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from handzoo.envs.base.policy import as_mixture, has_actor
+import numpy as np
+from numpy.typing import NDArray
+
+from handzoo.envs.base.policy import BySeat, Mixture, Observations, Policy, has_actor
+from handzoo.envs.hit_me.game import HitMe
 from handzoo.evaluation.hit_me import sampled
 from handzoo.evaluation.hit_me.blunders import Blunders
-from handzoo.evaluation.protocol import Request, Scorer, gaps
+from handzoo.evaluation.matches import duel
+from handzoo.evaluation.protocol import Request, Response, Scorer, gaps
 from handzoo.evaluation.scorecard import Figure, Scores
-from handzoo.solvers.hit_me import counting
+from handzoo.solvers.hit_me import beliefs, counting
+from handzoo.solvers.hit_me.exact import best_response
 from handzoo.solvers.hit_me.exact.best_response import AGENT, RESPONSE, exploitability, remembers_rounds
 from handzoo.solvers.hit_me.exact.traversal import BEST, Matchup, traverse
 from handzoo.solvers.hit_me.size import can_traverse
@@ -28,18 +34,17 @@ def curve_point(request: Request) -> dict[str, Figure]:
 
 
 def score(request: Request) -> Scores:
-    policy, game, notes = request.policy, request.game, []
-    # A mixture that lasts for several rounds is the weighted sum of its parts, each played throughout.
-    mixture, is_split = as_mixture(policy), remembers_rounds(policy, game)
-    parts = {f"part {n}": part for n, part in enumerate(mixture.policies)} if is_split else {AGENT: policy}
-    weights = mixture.weights if is_split else (1.0,)
+    policy, game, reference, notes = request.policy, request.game, request.reference.policy, []
+    # A mixture that lasts for several rounds is the weighted sum of its draws, each played throughout.
+    is_split, (parts, weights) = remembers_rounds(policy, game), _draws(policy, game)
     # A lone player meets no one, so the reference need not be asked.
-    others = REFERENCE if game.players > 1 else AGENT
+    is_sampled = game.players > 1 and (has_actor(reference) or remembers_rounds(reference, game))
+    others = REFERENCE if game.players > 1 and not is_sampled else AGENT
     ideal, versus = Matchup(BEST, others), [Matchup(name, others) for name in parts]
     informed = [Matchup(BEST, name) for name in parts] if is_split else []
     uninformed = [Matchup(RESPONSE, name) for name in parts] if is_split else []
     blunders = Blunders(game, AGENT, ideal)
-    policies = {others: request.reference.policy, **parts, AGENT: policy}
+    policies = {others: reference, **parts, AGENT: policy}
     matchups = [RESPONSE, ideal, *versus, *informed, *uninformed]
     values = traverse(game, policies, matchups, watch=blunders.watch)
 
@@ -60,17 +65,45 @@ def score(request: Request) -> Scores:
     by_seat = np.average([values[matchup] for matchup in versus], axis=0, weights=weights)
     optimum = {"optimum": Figure.exact(best)} if game.players == 1 else {}
     figures = {**gaps(game, gap), "vs_reference": Figure.exact(mean_of(versus)), **optimum}
-    return request.scores(
-        figures, *notes, by_seat=tuple(map(Figure.exact, by_seat)), blunders=blunders.in_words()
-    )
+    if is_sampled:
+        played = duel(
+            policy, reference, game, seed=request.seed, precision=request.precision(sampled.PRECISION)
+        )
+        return request.scores(figures | {"vs_reference": played.mean}, *notes, by_seat=played.by_seat)
+    return request.scores(figures, *notes, by_seat=tuple(map(Figure.exact, by_seat)), **blunders.found())
+
+
+def _draws(agent: Policy, game: HitMe) -> tuple[dict[str, Policy], Sequence[float]]:
+    """A scorecard meets one seat's draw at a time, so a shared mixture needs no table of every pair."""
+    if isinstance(agent, Mixture) and remembers_rounds(agent, game):
+        return {f"part {n}": part for n, part in enumerate(agent.policies)}, agent.weights
+    return best_response.draws_of(agent, game)
+
+
+def _response(request: Request, seat: int) -> Response:
+    policy, value = best_response.response_to(request.policy, request.game, seat)
+    return Response(policy, Figure.exact(value))
+
+
+def _action_values(request: Request, observations: Observations) -> NDArray[np.float64]:
+    game, states = request.game, request.game.decode(observations)
+    dealers = np.full(len(states), game.players - 1)
+    if isinstance(request.policy, BySeat):
+        dealers = beliefs.observers_seats(game, states) + states["dealer"]
+    return best_response.action_values(request.policy, game, observations, dealers)
+
+
+def _accepts(agent: Policy, game: HitMe) -> bool:
+    # Over several rounds, the draws of two other seats can be neither merged nor taken one at a time.
+    return not (has_actor(agent) or (game.players > 2 and remembers_rounds(agent, game)))
 
 
 EXACT = Scorer(
     covers=can_traverse,
-    # Over several rounds, the draws of two other seats can be neither merged nor taken one at a time.
-    accepts=lambda agent, game: (
-        not (has_actor(agent) or (game.players > 2 and remembers_rounds(agent, game)))
-    ),
+    accepts=_accepts,
     score=score,
     curve_point=curve_point,
+    payoffs=lambda request: list(map(Figure.exact, best_response.payoffs(request.policy, request.game))),
+    best_response=_response,
+    action_values=_action_values,
 )

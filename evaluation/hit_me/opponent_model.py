@@ -13,6 +13,7 @@ from handzoo.envs.hit_me.fields import Places, checked_rows, places_in, score, u
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.observation import Floats
 from handzoo.envs.hit_me.rules import (
+    HIDDEN,
     RUNNING_TOTAL,
     SIGNED_TOTAL,
     Rules,
@@ -21,6 +22,7 @@ from handzoo.envs.hit_me.rules import (
     score_gain,
     standing_cost,
 )
+from handzoo.evaluation.matches import Turn
 
 Whole = NDArray[np.int64]
 
@@ -35,6 +37,14 @@ class OpponentModel(NamedTuple):
     hit: Floats  # (hits, totals): the chance of a hit.
     final: Floats  # (hits, totals, totals): where a hand that is still open ends up.
     counts_score: bool  # Whether the agent steers its signed score to zero, rather than its hand.
+
+
+def seen_in(turn: Turn) -> Whole:
+    """The movers' totals, scores, hits and actions, as `fit_opponent_model` takes them."""
+    mover = turn.states["seats"][np.arange(len(turn.games)), turn.states["to_move"]]
+    return np.stack(
+        [mover["visible"] + mover["cards"][:, HIDDEN], mover["score"], mover["hits"], turn.actions]
+    )
 
 
 def fit_opponent_model(
@@ -100,7 +110,7 @@ def _forecast(
         for seat in range(1, rules.players):
             _follow_rival(rules, at, model, row, seat, scratch)
             _compare_with_rival(rules, _score(rules, at, row, seat), lowest, scratch)
-        here = _place(rules, whole(row[at.total], rules.max_rank))
+        here = place_of(rules, whole(row[at.total], rules.max_rank))
         hits_left = rules.max_hits - _hits(rules, at, row, 0)
         for total in range(len(scratch.cost)):
             cell = scratch.cost[total] - lowest + 1
@@ -118,7 +128,7 @@ def _forecast(
 
 
 @inlined
-def _place(rules: Rules, total: int) -> int:
+def place_of(rules: Rules, total: int) -> int:
     return min(max(total + SPAN * rules.max_rank, 0), 2 * SPAN * rules.max_rank)
 
 
@@ -179,18 +189,18 @@ def _follow_rival(
     for kind in range(len(scratch.unseen)):
         weight, total = scratch.unseen[kind], card_of(rules, kind) + up_card(rules, at, row, seat, 0)
         for hit in range(hits):
-            weight *= model.hit[hit, _place(rules, total + offset)]
+            weight *= model.hit[hit, place_of(rules, total + offset)]
             total += up_card(rules, at, row, seat, hit + 1)
-        place = _place(rules, total + offset)
+        place = place_of(rules, total + offset)
         if has_held or hits == rules.max_hits:
-            rival[_place(rules, total)] += weight * (1 - model.hit[hits, place] if has_held else 1)
+            rival[place_of(rules, total)] += weight * (1 - model.hit[hits, place] if has_held else 1)
         elif offset == 0:
             ends = model.final[hits, place]
             for end in range(len(rival)):
                 rival[end] += weight * ends[end]
         else:
             for end in range(len(rival)):
-                unshifted = _place(rules, end - SPAN * rules.max_rank - offset)
+                unshifted = place_of(rules, end - SPAN * rules.max_rank - offset)
                 rival[unshifted] += weight * model.final[hits, place, end]
 
 

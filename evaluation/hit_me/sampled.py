@@ -1,14 +1,16 @@
 """The scorecards of Hit Me that come from play alone: against an exploiter, or beside the optimum."""
 
+import dataclasses
 import math
 
 from handzoo.agents.hit_me import heuristics
 from handzoo.core.cache import Cached, cached
+from handzoo.envs.base.policy import Policy
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.evaluation.hit_me.exploiter import decisions_per_episode, fit_exploiter
 from handzoo.evaluation.matches import duel, gain
-from handzoo.evaluation.protocol import Request, Scorer, gaps
-from handzoo.evaluation.sampled import sampled_scores
+from handzoo.evaluation.protocol import Request, Response, Scorer, gaps
+from handzoo.evaluation.sampled import SAMPLED, measured, sampled_scores
 from handzoo.evaluation.scorecard import Figure, Scores
 from handzoo.solvers.hit_me.exact import solve
 from handzoo.solvers.hit_me.size import in_figures
@@ -25,12 +27,15 @@ def _exploited_scores(request: Request) -> Scores:
     policy, game, seed, effort = request.policy, request.game, request.seed, request.effort
     precision, max_deals = request.precision(PRECISION), _deals(game, MEASURING * effort)
     versus = duel(policy, request.reference.policy, game, seed=seed, precision=precision, max_deals=max_deals)
-    exploiter = request.exploiter or fit_exploiter(
-        policy, game, seed=seed, decisions=math.ceil(FITTING * effort)
-    )
+    exploiter = request.exploiter or _fitted(request)
     # These deals come from another stream than those of the fit, and the exploiter no longer changes.
     gained = gain(exploiter, policy, game, seed=seed, precision=precision / 2, max_deals=max_deals)
     return sampled_scores(request, versus, gained)
+
+
+def _fitted(request: Request) -> Policy:
+    decisions = math.ceil(FITTING * request.effort)
+    return fit_exploiter(request.policy, request.game, seed=request.seed, decisions=decisions)
 
 
 def _quick_return(request: Request) -> dict[str, Figure]:
@@ -51,18 +56,30 @@ def _solo_scores(request: Request) -> Scores:
     )
     return request.scores(
         {**gaps(request.game, regret), "vs_reference": earned, "optimum": Figure.exact(solution.value)},
-        f"The optimum is exact, but a policy may tell {in_figures(solution.information_sets)} "
-        "information sets apart, too many to visit. So regret is sampled, on deals that both play.",
+        f"The optimum is exact, but the agent cannot be asked in all {in_figures(solution.information_sets)} "
+        "information sets. So regret is sampled, on deals that both play.",
         by_seat=(earned,),
     )
 
 
+def _optimum(request: Request, seat: int) -> Response:
+    solution = solve.solve_alone(request.game)
+    return Response(solution.policy, Figure.exact(solution.value))
+
+
 ONE_PLAYER = Scorer(
     covers=solve.ONE_PLAYER.covers,
+    accepts=SAMPLED.accepts,
+    best_response=_optimum,
     score=_solo_scores,
     curve_point=lambda request: gaps(request.game, _regret(request, SOLO_CURVE_EFFORT)),
 )
-EXPLOITED = Scorer(covers=lambda game: True, score=_exploited_scores, curve_point=_quick_return)
+EXPLOITED = dataclasses.replace(
+    SAMPLED,
+    score=_exploited_scores,
+    curve_point=_quick_return,
+    best_response=lambda request, seat: measured(request, seat, _fitted(request)),
+)
 
 
 def best_heuristic(game: HitMe) -> str:

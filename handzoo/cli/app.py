@@ -11,7 +11,7 @@ import typer
 from handzoo.cli.output import say
 from handzoo.core.errors import HandzooError
 
-COMMANDS = ("solve", "evaluate", "play", "train", "sweep", "report")
+COMMANDS = ("solve", "evaluate", "match", "play", "train", "sweep", "report")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

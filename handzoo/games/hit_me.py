@@ -26,6 +26,8 @@ V0 = Entry(
         "handzoo.evaluation.hit_me.bounded:PAST_BOUNDS",
         "handzoo.evaluation.hit_me.sampled:EXPLOITED",
     ),
+    estimator="handzoo.evaluation.hit_me.aivat:estimator",
+    hidden_information="handzoo.solvers.hit_me.beliefs",
     advisor="handzoo.cli.advisors.hit_me:HitMeAdvisor",
     count_observations="handzoo.solvers.hit_me.counting:observations",
     chart="handzoo.evaluation.hit_me_chart:chart_solution",

@@ -18,7 +18,7 @@ _HAND = r"\s*([0-9]{1,3}(?:\.[0-9]{1,3})?|[0-9]{0,3}½)\s*"
 
 def parse_hands(text: str) -> list[list[float]]:
     """Each seat's hands from text such as "1+3 vs 0+2", the mover's first. A half is ½ or .5."""
-    seats = [re.fullmatch(rf"{_HAND}\+{_HAND}", part) for part in re.split("vs", text, flags=re.IGNORECASE)]
+    seats = [re.fullmatch(rf"{_HAND}\+{_HAND}", part) for part in re.split("(?i)vs", str(text))]
     if len(seats) < 2 or not all(seats):
         raise HandzooError(
             f"A position is each seat's two hands, the mover's first, as in '1+3 vs 0+2', not {text!r}."

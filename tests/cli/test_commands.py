@@ -66,3 +66,12 @@ def test_a_mistake_is_one_message_and_status_2(run, arguments, message):
     assert (status, out) == (2, "")
     assert message in err
     assert err.count("\n") == 1
+
+
+def test_a_match_is_cross_play(run):
+    table = json.loads(
+        run("match", "lookahead", "random", "hit_me", "--max-rank", "2", "--max-hits", "1", "--json").out
+    )
+    assert table["names"] == ["lookahead", "random"]
+    assert table["values"][0][1] == pytest.approx(-table["values"][1][0]) and table["values"][0][1] > 0.1
+    assert "two or more" in run("match", "random", "hit_me").err

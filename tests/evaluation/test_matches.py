@@ -52,3 +52,34 @@ def test_each_seat_keeps_its_draw_for_the_episode():
     assert set(hits.flat) == {0, 4}
     assert (hits > 0).mean() == pytest.approx(1 / 4, abs=0.02)
     assert (hits > 0).all(axis=1).mean() == pytest.approx(1 / 16, abs=0.02)
+
+
+@pytest.mark.parametrize("cost", [1, 20])
+@pytest.mark.parametrize("expected_events", [0.1, 1, 2.5, 3.5, 5, 10, 40])
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_an_interval_covers_a_rare_costly_event(cost, expected_events, noise):
+    rng, count = np.random.default_rng(0), 500
+    samples = cost * (rng.random((400, count)) < expected_events / count) + rng.normal(0, noise, (400, count))
+    figures = [matches.estimate(each, (-cost, cost)) for each in samples]
+    assert (
+        np.mean([figure.low <= cost * expected_events / count <= figure.high for figure in figures]) >= 0.93
+    )
+
+
+def test_sampled_regret_covers_that_of_a_rare_costly_mistake():
+    game = handzoo.game("hit_me", players=1, max_hits=3)
+    solved = agents.load("solved", game)
+
+    def policy(observations, masks):
+        """With -10 hidden and +10 up, it hits to the limit one time in twenty."""
+        hand, answer = game.decode(observations)["seats"][:, 0], solved(observations, masks)
+        errs = (hand["cards"][:, :2] == [-10, 10]).all(axis=1)
+        answer[errs] = np.where(hand["hits"][errs, None] > 0, [0, 1], [0.95, 0.05])
+        return answer
+
+    truth = handzoo.evaluate(policy, game, baselines=False).scores.figures["regret"].value
+    found = [
+        matches.gain(solved, policy, game, seed=seed, precision=0.005, max_deals=3000) for seed in range(60)
+    ]
+    assert truth > 0.001
+    assert sum(figure.low <= truth <= figure.high for figure in found) >= 57

@@ -71,7 +71,15 @@ def test_a_faulty_policy_is_refused(policy, message, greedy):
 
 
 @pytest.mark.parametrize(
-    "option", [{"effort": 0}, {"effort": float("nan")}, {"effort": "high"}, {"seed": -1}, {"greedy": "no"}]
+    "option",
+    [
+        {"effort": 0},
+        {"effort": float("nan")},
+        {"effort": "high"},
+        {"seed": -1},
+        {"greedy": "no"},
+        {"baselines": "no"},
+    ],
 )
 def test_a_wrong_option_is_named(option):
     with pytest.raises(HandzooError, match=f"{next(iter(option))} must be"):

@@ -1,6 +1,7 @@
 """Each example trains against the real library, and clearly beats `random` on its scorecard."""
 
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,8 @@ pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).parent
 # An example's library has an environment of its own if it has a requirements file.
-EXAMPLES = sorted(ROOT.glob("examples/*.py"))
+SEARCH, PSRO = (ROOT / "examples" / name for name in ("is_mcts.py", "psro.py"))
+EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {SEARCH, PSRO})
 RUN_AND_STORE = """
 import json, pathlib, runpy, sys
 del sys.argv[0]
@@ -39,6 +41,16 @@ def test_an_example_clearly_beats_random(example, tmp_path):
         assert card["blunder_count"] <= random["blunder_count"] / 4
     else:
         assert card["exploitability"]["upper"] <= random["exploitability"]["lower"] / 4
+
+
+def test_psro_nearly_solves_a_small_deck_in_under_forty_lines():
+    figure = runpy.run_path(PSRO)["card"].scores.figures["exploitability"]
+    assert figure.kind == "exact" and figure.value < 0.001
+    assert len(PSRO.read_text().splitlines()) < 40
+
+
+def test_search_clearly_beats_random_in_the_published_round():
+    assert runpy.run_path(SEARCH)["table"].figures[0][1].low > 0.1
 
 
 def test_the_adapters_conform_under_the_oldest_gymnasium(tmp_path):

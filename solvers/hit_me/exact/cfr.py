@@ -197,7 +197,7 @@ def _measure(
     for seat in range(rules.players):
         pay_showdowns(rules, width, terminal, nodes, seat, scratch.plans, scratch.values, scratch.notes)
         value = _expected(width, nodes, seat, scratch)
-        best = back_up(width, nodes, seat, scratch.values, strategy[:0], np.bool_(True))  # type: ignore[arg-type]
+        best = back_up(width, nodes, seat, scratch.values, strategy[:0], strategy[:0], np.bool_(True))  # type: ignore[arg-type]
         solved.values[subgame, seat], solved.best_values[subgame, seat] = value, best
         gap += best - value
     return gap / rules.players

@@ -87,7 +87,7 @@ def find_equilibrium(game: HitMe, target: float, cores: int | None = None) -> Eq
                 iterations.append(solved.iterations)
             table_of[place], values[place] = known[name]
     tables = strategies[0][None] if len(strategies) == 1 else np.stack(strategies)
-    table = StrategyTable(tables, keys, table_of, *_join(rules, solved.links))
+    table = StrategyTable(tables, keys, table_of, *join_links(rules, solved.links, solved_openings(rules)))
     return Equilibrium(table, solved.values, solved.best_values, sum(iterations) / len(iterations))
 
 
@@ -105,7 +105,7 @@ def _solve_round(
 
     def solve_part(start: int) -> tuple[Solved, tuple[Array, ...]]:
         forest = grow(rules, openings[start : start + step], most_nodes)
-        return solve_forest(rules, terminal, forest, target, patience), _links(rules, forest)
+        return solve_forest(rules, terminal, forest, target, patience), links_of(rules, forest)
 
     strategy = np.empty((counting.histories(game, game.players) // copies, 2 * game.max_rank + 1), np.uint16)
     values, best_values, links = np.zeros(game.players), np.zeros(game.players), []
@@ -125,7 +125,7 @@ def _solve_round(
     return _Round(strategy, links, values, best_values, iterations / len(openings))
 
 
-def _links(rules: Rules, forest: Forest) -> tuple[Array, ...]:
+def links_of(rules: Rules, forest: Forest) -> tuple[Array, ...]:
     """A forest's roots, forks, movers and children, counted from its own start."""
     nodes, firsts = forest.nodes, forest.starts[:-1]
     grown = np.flatnonzero(nodes["parent"] != ROOT)
@@ -137,7 +137,7 @@ def _links(rules: Rules, forest: Forest) -> tuple[Array, ...]:
     return firsts, is_fork, nodes["mover"][is_fork], children
 
 
-def _join(rules: Rules, links: list[tuple[Array, ...]]) -> tuple[Array, ...]:
+def join_links(rules: Rules, links: list[tuple[Array, ...]], openings: Array) -> tuple[Array, ...]:
     start = 0
     for firsts, is_fork, _, children in links:
         firsts += start
@@ -145,5 +145,5 @@ def _join(rules: Rules, links: list[tuple[Array, ...]]) -> tuple[Array, ...]:
         start += len(is_fork)
     firsts, is_fork, movers, children = map(np.concatenate, zip(*links, strict=True))
     roots = np.full((2 * rules.max_rank + 1,) * rules.players, -1, np.int64)
-    roots[tuple(solved_openings(rules).T + rules.max_rank)] = firsts
+    roots[tuple(openings.T + rules.max_rank)] = firsts
     return roots.ravel(), np.where(is_fork, is_fork.cumsum(dtype=np.int32) - 1, -1), movers, children

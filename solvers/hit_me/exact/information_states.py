@@ -8,6 +8,7 @@ from handzoo.core.jit import kernel
 from handzoo.envs.hit_me import observation
 from handzoo.envs.hit_me.observation import write_observation
 from handzoo.envs.hit_me.rules import HIDDEN, Rules, give, kind_of
+from handzoo.solvers.hit_me.exact import standings
 from handzoo.solvers.hit_me.exact.tree import Array, Forest, lane_count, new_path, replay
 
 # Large enough to hide the cost of a call, and small enough to be still in the cache when the policy reads.
@@ -24,6 +25,14 @@ def batches(rules: Rules, forest: Forest, standing: Array) -> Iterator[tuple[Arr
         observations, places = np.empty((rows, width), np.float32), np.empty(rows, np.int64)
         count = _observe(rules, forest, start, stop, lanes, states, path, observations, places)
         yield observations[:count], places[:count]
+
+
+def observation_at(rules: Rules, forest: Forest, node: int, lane: int) -> Array:
+    """In the first round."""
+    lanes, standing = lane_count(rules.max_rank), standings.state_at(rules, standings.first_key(rules))
+    observations, places = np.empty((lanes, observation.size(rules)), np.float32), np.empty(lanes, np.int64)
+    count = _observe(rules, forest, node, node + 1, lanes, standing, new_path(), observations, places)
+    return np.asarray(observations[np.searchsorted(places[:count], node * lanes + lane)])
 
 
 @kernel

@@ -34,13 +34,14 @@ NOWHERE = -1
 class SolvedPolicy:
     game: HitMe
     table: StrategyTable | SoloTable = dataclasses.field(repr=False)
+    may_mirror: bool = True
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         rules = self.game.rules
         rows, at = checked_rows(rules, observations), places_in(rules)
         hits = np.empty(len(rows))
         if isinstance(self.table, StrategyTable):
-            _look_up(rules, at, self.table, is_mirrored(rules), rows, hits)
+            _look_up(rules, at, self.table, self.may_mirror and is_mirrored(rules), rows, hits)
         else:
             _look_up_alone(rules, at, self.table, rows, np.empty(2 * rules.max_rank, np.int64), hits)
         if (lost := hits == NOWHERE).any():
@@ -98,6 +99,23 @@ def _node(rules: Rules, at: Places, table: StrategyTable, row: Floats, first: in
             else NOWHERE
         )
     return int(node)
+
+
+def locate(rules: Rules, table: StrategyTable, observations: Observations) -> Array:
+    """Each observation's standing, node and lane in a table that is not mirrored, or NOWHERE."""
+    found = np.empty((3, len(observations)), np.int64)
+    _locate(rules, places_in(rules), table, checked_rows(rules, observations), found)
+    return found
+
+
+@kernel
+def _locate(rules: Rules, at: Places, table: StrategyTable, rows: Floats, found: Array) -> None:
+    for index in range(len(rows)):
+        row = rows[index]
+        first = _first_seat(rules, at, row)
+        found[0, index] = _standing(rules, at, table.keys, row, first)
+        found[1, index] = _node(rules, at, table, row, first, np.int64(1))  # type: ignore[arg-type]
+        found[2, index] = hidden_card(rules, at, row) + rules.max_rank
 
 
 @kernel

@@ -65,9 +65,11 @@ def take_total(values: Array) -> float:
 
 
 @internal
-def back_up(width: Width, nodes: Array, seat: int, values: Array, strategy: Array, is_best: bool) -> float:
+def back_up(
+    width: Width, nodes: Array, seat: int, values: Array, strategy: Array, holds: Array, is_best: bool
+) -> float:
     """The seat's value under `strategy`. With `is_best`, its value at best: then what a hit gains over a
-    hold is written to `strategy` instead, if that has any rows.
+    hold is written to `strategy` instead, and a hold's own value to `holds`, if these have any rows.
     """
     for index in range(len(nodes) - 1, -1, -1):
         if nodes[index].mover == seat:
@@ -75,6 +77,8 @@ def back_up(width: Width, nodes: Array, seat: int, values: Array, strategy: Arra
             gain = take(width, values, sequence_of(index, HIT)) - hold
             if is_best and len(strategy):
                 store(strategy, index, gain)
+            if len(holds):
+                store(holds, index, hold)
             hit = if_above(gain, 0.0, 1.0, 0.0) if is_best else load(strategy, index, width)
             add(width, values, nodes[index].sequence[seat], hold + hit * gain)
     return take_total(values)
@@ -89,17 +93,20 @@ def seat_values(
     scratch: Scratch,
     others: Array,
     own: Array,
+    holds: Array,
     is_best: bool,
     totals: Array,
 ) -> None:
-    """Add to `totals` what each seat gets when the rest play `others`; `own` is as in `back_up`."""
+    """Add to `totals` each seat's return against `others`; `own` and `holds` are as in `back_up`."""
     for subgame in range(len(forest.openings)):
         start, stop = forest.starts[subgame], forest.starts[subgame + 1]
         nodes = forest.nodes[start:stop]
         make_plans(width, nodes, others[start:stop], scratch.plans)
         for seat in range(rules.players):
             pay_showdowns(rules, width, terminal, nodes, seat, scratch.plans, scratch.values, scratch.notes)
-            totals[seat] += back_up(width, nodes, seat, scratch.values, own[start:stop], is_best)
+            totals[seat] += back_up(
+                width, nodes, seat, scratch.values, own[start:stop], holds[start:stop], is_best
+            )
 
 
 @kernel

@@ -118,11 +118,21 @@ def all_keys(rules: Rules) -> Array:
     return np.array(sorted({OVER}.union(*rounds)), np.int64)
 
 
-def payoffs_of(rules: Rules, outcomes: Outcomes, values: Array) -> Array:
-    """Each seat's rewards plus the `values`, by standing and position, of what follows; by totals."""
+def next_rotations(outcomes: Outcomes, rotation: int, count: int) -> Array:
+    """A rotation is the seat that is asked first. Where seats need not be told apart, `count` is 1."""
+    return np.asarray((rotation + outcomes.next_position.argmin(axis=1)) % count)
+
+
+def payoffs_of(rules: Rules, outcomes: Outcomes, values: Array, rotation: int = 0) -> Array:
+    """Each seat's rewards plus the `values`, by standing and position, of what follows; by totals.
+
+    `values` may have an axis of rotations between those two.
+    """
+    values = values.reshape(len(values), -1, rules.players)
+    rotations = next_rotations(outcomes, rotation, values.shape[1])
     after = np.searchsorted(all_keys(rules), outcomes.next_key)
     reach = reach_of_totals(rules)
     payoffs = np.zeros((rules.players,) + (2 * reach + 1,) * rules.players)
-    value = outcomes.rewards + values[after[:, None], outcomes.next_position]
+    value = outcomes.rewards + values[after[:, None], rotations[:, None], outcomes.next_position]
     payoffs[(slice(None), *(possible_totals(rules) + reach).T)] = value.T
     return payoffs

@@ -10,7 +10,7 @@ import numpy as np
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import Mixture, Policy, as_mixture, ask
+from handzoo.envs.base.policy import BySeat, Mixture, Policy, as_mixture, ask, seat_agents
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, Rules
 from handzoo.solvers.hit_me import counting, size
@@ -40,6 +40,10 @@ class Visit(NamedTuple):
     scratch: Scratch
     strategies: Mapping[str, Array]
     hit_gains: dict[Matchup, Array]  # For a best response, what a hit gains over a hold.
+    terminal: Mapping[Matchup, TerminalPayoffs]
+    place: int  # Of the standing, in `standings.all_keys`.
+    rotation: int  # The seat in position 0, if a by-seat agent makes that matter.
+    first_node: int  # The forest's, among those of the whole round.
 
 
 def _forests(game: HitMe, openings: Array) -> Iterator[Forest]:
@@ -55,37 +59,71 @@ def traverse(
     matchups: list[Matchup],
     *,
     subgames: int | None = None,
-    watch: Callable[[Visit], None] | None = None,
+    start: tuple[int, Array] | None = None,
+    watch: Callable[[Visit], None] = lambda visit: None,
 ) -> dict[Matchup, Array]:
     """Each matchup's expected return, by seat. A mixture is drawn anew in every round.
 
-    `watch` is shown each part of the first round.
+    `watch` is shown each part of each round. If only that matters, `start` skips whatever does not follow
+    from so many rounds left and these openings.
     """
     if not size.can_traverse(game, subgames):
         raise HandzooError(size.too_large(game, "score exactly", size.can_traverse))
     rules, keys = game.rules, standings.all_keys(game.rules)
     openings, share = _chosen_openings(game, subgames)
-    values = {matchup: np.zeros((len(keys), game.players)) for matchup in matchups}
-    done = 0
-    with progress(f"Scoring on {game}", (len(keys) - 1) * len(openings)) as bar:
-        for place, key in enumerate(keys[1:], 1):
-            outcomes, standing = standings.outcomes_at(rules, key), standings.state_at(rules, key)
+    rotations = game.players if any(isinstance(policy, BySeat) for policy in policies.values()) else 1
+    values = {matchup: np.zeros((len(keys), rotations, game.players)) for matchup in matchups}
+    by_seat = {name: seat_agents(policy, game.players) for name, policy in policies.items()}
+    rounds, done = _rounds(rules, rotations), 0
+    with progress(f"Scoring on {game}", len(rounds) * len(openings)) as bar:
+        for place, rotation in rounds:
+            outcomes, standing = (
+                standings.outcomes_at(rules, keys[place]),
+                standings.state_at(rules, keys[place]),
+            )
+            if start and standing["rounds_left"][0] > start[0]:
+                break
             terminal = {
-                matchup: terminal_payoffs(rules, standings.payoffs_of(rules, outcomes, later) / share)
+                matchup: terminal_payoffs(
+                    rules, standings.payoffs_of(rules, outcomes, later, rotation) / share
+                )
                 for matchup, later in values.items()
             }
-            for forest in _forests(game, openings):
-                visit = _look(rules, forest, standing, policies)
+            seated = {name: (2 * seats)[rotation:][: game.players] for name, seats in by_seat.items()}
+            first_node = 0
+            for forest in _forests(
+                game, start[1] if start and standing["rounds_left"][0] == start[0] else openings
+            ):
+                scratch = new_scratch(rules, forest)
+                strategies = _strategies(rules, forest, scratch, standing, seated)
+                visit = Visit(forest, scratch, strategies, {}, terminal, place, rotation, first_node)
                 for matchup in values:
-                    values[matchup][place] += _play_out(rules, visit, matchup, terminal[matchup])
-                if watch and key == keys[-1]:
-                    watch(visit)
+                    values[matchup][place, rotation] += _play_out(rules, visit, matchup, terminal[matchup])
+                watch(visit)
+                first_node += len(forest.nodes)
                 bar.update(done := done + len(forest.openings))
-    return {matchup: by_standing[-1] for matchup, by_standing in values.items()}
+    return {matchup: by_standing[-1, 0] for matchup, by_standing in values.items()}
+
+
+def _rounds(rules: Rules, rotations: int) -> list[tuple[int, int]]:
+    """Each standing's place with each rotation that it can have, from the last round back."""
+    keys = standings.all_keys(rules)
+    if rotations == 1:
+        return [(place, 0) for place in range(1, len(keys))]
+    met = np.zeros((len(keys), rotations), np.bool_)
+    met[-1, 0] = True
+    for place in range(len(keys) - 1, 0, -1):
+        outcomes = standings.outcomes_at(rules, keys[place])
+        for rotation in np.flatnonzero(met[place]).tolist():
+            met[
+                np.searchsorted(keys, outcomes.next_key),
+                standings.next_rotations(outcomes, rotation, rotations),
+            ] = True
+    return [(place, rotation) for place, rotation in np.argwhere(met).tolist() if place]
 
 
 def _play_out(rules: Rules, visit: Visit, matchup: Matchup, terminal: TerminalPayoffs) -> Array:
-    """Each seat's return in this forest. A best response is left in `sight.hit_gains`."""
+    """Each seat's return in this forest. A best response is left in `visit.hit_gains`."""
     others, returns = visit.strategies[matchup.others], np.zeros(rules.players)
     if isinstance(matchup.own, Matchup):
         own = (visit.hit_gains[matchup.own] > 0).astype(np.float64)
@@ -95,7 +133,16 @@ def _play_out(rules: Rules, visit: Visit, matchup: Matchup, terminal: TerminalPa
         own = visit.strategies[matchup.own]
     width = width_for(rules.max_rank)
     seat_values(
-        rules, width, terminal, visit.forest, visit.scratch, others, own, matchup.own == BEST, returns
+        rules,
+        width,
+        terminal,
+        visit.forest,
+        visit.scratch,
+        others,
+        own,
+        others[:0],
+        matchup.own == BEST,
+        returns,
     )
     return returns
 
@@ -117,22 +164,37 @@ def _chosen_openings(game: HitMe, subgames: int | None) -> tuple[Array, float]:
     return chosen, float(((game.rules.copies - repeats) / cards).prod(axis=1).sum())
 
 
-def _look(rules: Rules, forest: Forest, standing: Array, policies: Mapping[str, Policy]) -> Visit:
-    scratch = new_scratch(rules, forest)
-    parts = {id(part): part for policy in policies.values() for part in as_mixture(policy).policies}
-    asked = {key: np.zeros((len(forest.nodes), lane_count(rules.max_rank))) for key in parts}
+def _strategies(
+    rules: Rules, forest: Forest, scratch: Scratch, standing: Array, seated: Mapping[str, tuple[Policy, ...]]
+) -> dict[str, Array]:
+    """From the agents in each position. A policy is asked once, and only where it plays."""
+    parts: dict[int, tuple[Policy, Array]] = {}
+    for agents in seated.values():
+        for position, agent in enumerate(agents):
+            for part in as_mixture(agent).policies:
+                parts.setdefault(id(part), (part, np.zeros(rules.players, np.bool_)))[1][position] = True
+    lanes, movers = lane_count(rules.max_rank), forest.nodes["mover"]
+    asked = {key: np.zeros((len(movers), lanes)) for key in parts}
     for observations, places in information_states.batches(rules, forest, standing):
-        for number, (key, part) in enumerate(parts.items(), 1):
+        for number, (key, (part, plays)) in enumerate(parts.items(), 1):
             # A policy may write to its input, so only the last one is given the original.
-            rows = observations if number == len(parts) else observations.copy()
-            asked[key].ravel()[places] = ask(part, rows, np.ones((len(rows), 2), np.int8))[:, HIT]
-    strategies = {
-        name: _blend(rules, forest, scratch, [asked[id(part)] for part in policy.policies], policy.weights)
-        if isinstance(policy, Mixture)
-        else asked[id(policy)]
-        for name, policy in policies.items()
+            rows = slice(None) if number == len(parts) and plays.all() else plays[movers[places // lanes]]
+            if len(own := places[rows]):
+                asked[key].ravel()[own] = ask(part, observations[rows], np.ones((len(own), 2), np.int8))[
+                    :, HIT
+                ]
+
+    def strategy_of(agent: Policy) -> Array:
+        if isinstance(agent, Mixture):
+            return _blend(rules, forest, scratch, [asked[id(part)] for part in agent.policies], agent.weights)
+        return asked[id(agent)]
+
+    return {
+        name: strategy_of(agents[0])
+        if all(agent is agents[0] for agent in agents)
+        else np.choose(movers[:, None], list(map(strategy_of, agents)))
+        for name, agents in seated.items()
     }
-    return Visit(forest, scratch, strategies, {})
 
 
 def reach_of(rules: Rules, forest: Forest, scratch: Scratch, strategy: Array) -> Array:
