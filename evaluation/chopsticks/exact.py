@@ -33,6 +33,10 @@ from handzoo.solvers.chopsticks.size import fits
 BOUNDS_MEET = 1e-9
 
 _ONLY_FOR_TWO = {"solved_rate": None, "blunder_count": None, "blunder_rate": None}
+_OTHER_EQUILIBRIA = (
+    "With more than two players the game has no single value. Other equilibria exist in general, which gang "
+    "up on other seats. So an agent whose NashConv is 0 may still lose against a table that plays another."
+)
 
 
 def score(request: Request) -> Scores:
@@ -47,7 +51,7 @@ def score(request: Request) -> Scores:
     else:
         figures["vs_reference"], seats = exact(returns.mean()), tuple(map(exact, returns))
     if game.players > 2:
-        return request.scores(figures, *notes, by_seat=seats, extra=_ONLY_FOR_TWO)
+        return request.scores(figures, _OTHER_EQUILIBRIA, *notes, by_seat=seats, extra=_ONLY_FOR_TWO)
     reviews = review_all(space, own)
     notes += _review_notes(game, own, reviews)
     if returns is None and any(len(each.blunders) for each in reviews):
@@ -69,6 +73,13 @@ def curve_point(request: Request) -> dict[str, Figure]:
     return figures
 
 
+def sampled_score(request: Request) -> Scores:
+    """For a table too large, or an agent that only acts."""
+    scores = sampled.score(request)
+    notes = [_OTHER_EQUILIBRIA] if request.game.players > 2 else []
+    return dataclasses.replace(scores, notes=(*scores.notes, *notes), extra=_ONLY_FOR_TWO)
+
+
 EXACT = Scorer(
     covers=fits,
     score=score,
@@ -77,9 +88,7 @@ EXACT = Scorer(
     best_response=oracle.best_response,
     action_values=oracle.action_values,
 )
-TOO_LARGE = dataclasses.replace(
-    sampled.SAMPLED, score=lambda request: dataclasses.replace(sampled.score(request), extra=_ONLY_FOR_TWO)
-)
+TOO_LARGE = dataclasses.replace(sampled.SAMPLED, score=sampled_score)
 
 
 def _exploitability(space: Reachable, table: Seating) -> dict[str, Figure]:

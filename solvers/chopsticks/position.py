@@ -106,7 +106,8 @@ def too_long(game: Chopsticks, outcome: Outcome) -> list[str]:
     """A warning, if the move limit would cut this outcome short."""
     if outcome.plies <= game.max_moves:
         return []
-    return [f"That takes longer than max_moves={game.max_moves}, so best play ends in truncation."]
+    subject = "The result" if game.players == 2 else "Forcing a guarantee"
+    return [f"{subject} takes longer than max_moves={game.max_moves}, so best play ends in truncation."]
 
 
 def analyse_position(game: Chopsticks, table: Guarantees, states: States) -> Analysis:

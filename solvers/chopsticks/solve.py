@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from handzoo.envs.base.policy import Policy
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.solvers.chopsticks.graph import UNREACHED, start_of
@@ -12,9 +13,9 @@ from handzoo.solvers.chopsticks.position import Analysis, Outcome, analyse_posit
 from handzoo.solvers.chopsticks.size import fits, too_large
 from handzoo.solvers.protocol import Solver
 
-_NO_SINGLE_VALUE = (
-    "With more than two players the game has no single value, and maximin plays for what a seat can "
-    "guarantee against all the others, not for an equilibrium."
+_NO_EQUILIBRIUM = (
+    "maximin is a heuristic: it plays for what a seat can guarantee against all the others, not for an "
+    "equilibrium. nash_conv is the score that matters."
 )
 
 
@@ -24,7 +25,7 @@ class Solution:
     table: Guarantees = dataclasses.field(repr=False)
 
     @property
-    def policy(self) -> Maximin:
+    def policy(self) -> Policy:
         """The `solved` agent, or with more than two players `maximin`."""
         return Maximin(self.game, self.table)
 
@@ -44,10 +45,19 @@ class Solution:
             **{name: int((reachable == kind).sum()) if is_duel else None for name, kind in counts.items()},
             "guarantees": [outcome.value for outcome in outcomes],
             "guarantee_plies": [outcome.plies or None for outcome in outcomes],
+            **dict.fromkeys(
+                ("nash_conv", "returns", "equilibrium_share")
+            ),  # Those of a larger table's strategy.
             "notes": too_long(self.game, max(outcomes, key=lambda outcome: outcome.plies)),
         }
 
     def describe(self) -> str:
+        return "\n".join(self._lines() + self.to_dict()["notes"])
+
+    def caveats(self) -> list[str]:
+        return [] if self.game.players == 2 else [_NO_EQUILIBRIUM]
+
+    def _lines(self) -> list[str]:
         figures, outcomes = self.to_dict(), self._outcomes()
         if self.game.players == 2:
             lines = [
@@ -65,10 +75,7 @@ class Solution:
                     for seat, each in enumerate(outcomes)
                 ),
             ]
-        return "\n".join(lines + figures["notes"])
-
-    def caveats(self) -> list[str]:
-        return [] if self.game.players == 2 else [f"{_NO_SINGLE_VALUE} nash_conv is the score that matters."]
+        return lines
 
     def _outcomes(self) -> list[Outcome]:
         start = start_of(self.game)
@@ -91,7 +98,6 @@ TWO_PLAYERS = Solver(
     covers=lambda game: game.players == 2 and fits(game),
     solve=solve,
     reference_id="chopsticks_v0/solved",
-    refusal=lambda game: _NO_SINGLE_VALUE if fits(game) else too_large(game),
 )
 MAXIMIN = Solver(
     covers=fits,

@@ -52,7 +52,7 @@ def test_an_agent_is_imported_from_the_working_folder(run, tmp_path, monkeypatch
         ("solve hit_me --position 1+1vs1+1", "--position is for chopsticks"),
         ("evaluate solved", "name its game"),
         ("evaluate solved --zombies", "Name the game"),
-        ("evaluate solved chopsticks --players 3", "maximin"),
+        ("evaluate solved chopsticks --players 5 --fingers 6", "maximin"),
         ("evaluate random chopsticks --effort -1", "effort must be"),
         ("evaluate random chopsticks --exploiter nobody", "Unknown agent 'nobody'"),
         ("evaluate \x1b[2J[bold] chopsticks", r"\x1b[2J[bold]"),

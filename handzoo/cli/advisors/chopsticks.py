@@ -21,7 +21,12 @@ class ChopsticksAdvisor(Advisor):
         words = f"{' or '.join(move.words for move in moves)}, which {moves[0].outcome}"
         if self.game.players == 2:
             return f"Solved play would {words}."
-        return f"The maximin agent would {words} if all the others join against it."
+        safest = f"The maximin agent would {words} if all the others join against it."
+        if self._solved is None:
+            return safest
+        return (
+            f"Solved play, in one of the equilibria, would {self._choices(self._solved, states)}.\n{safest}"
+        )
 
     def review(self, decisions: Sequence[Decision]) -> str:
         if self.game.players == 2:

@@ -61,12 +61,16 @@ class Table:
         def value(position, left):
             if not left or not self.moves(position):
                 return 0.0
-            moves = self.moves(position).items()
-            worth = {action: rewards[seat] + value(after, left - 1) for action, (after, rewards) in moves}
             policy = own if position[1] == seat else others[position[1]]
+            chances = None if policy is None else self.chances(policy, position)
+            worth = {
+                action: rewards[seat] + value(after, left - 1)
+                for action, (after, rewards) in self.moves(position).items()
+                if policy is None or chances[action]
+            }
             if policy is None:
                 return max(worth.values())
-            return sum(self.chances(policy, position)[action] * each for action, each in worth.items())
+            return sum(chances[action] * each for action, each in worth.items())
 
         return value
 

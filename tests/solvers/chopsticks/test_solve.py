@@ -71,11 +71,6 @@ def test_three_players_can_each_be_put_last():
     assert figures["value"] is None
 
 
-def test_solved_refuses_a_larger_table_and_says_why():
-    with pytest.raises(HandzooError, match=r"no single value.*maximin"):
-        agents.load("solved", "chopsticks", players=3)
-
-
 @pytest.mark.parametrize(("flags", "plies"), [({"nubs": True}, 14), ({"suicide": True}, 26)], ids=str)
 def test_the_winner_hurries_and_the_loser_stalls(flags, plies):
     game = handzoo.game("chopsticks", **flags)
