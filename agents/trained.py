@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats, Network
+from handzoo.core.sparse import SparseNetwork
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 
 __all__ = ["NetworkPolicy", "TablePolicy"]
+
+SPARSE_FROM = 1024  # Rows.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -21,13 +24,19 @@ class NetworkPolicy:
     """A softmax over the legal actions of a ReLU network's outputs."""
 
     kind: ClassVar[str] = "network"
+    is_softmax: ClassVar[bool] = True
 
     network: Network
     game: Game | None = None
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         _require_width(observations, len(self.network.weights[0]))
-        return masked_softmax(self.network(observations), action_masks)
+        is_worth_it = len(observations) >= SPARSE_FROM and all(
+            np.isfinite(each).all() for each in self.tensors().values()
+        )
+        return masked_softmax(
+            (SparseNetwork(self.network) if is_worth_it else self.network)(observations), action_masks
+        )
 
     @classmethod
     def from_torch(cls, layers: Any) -> Self:
@@ -56,6 +65,7 @@ class TablePolicy:
     """A softmax over a row of logits for each known observation, and uniform for any other."""
 
     kind: ClassVar[str] = "table"
+    is_softmax: ClassVar[bool] = True
 
     keys: NDArray[np.uint64]  # Sorted, from `observation_keys`.
     logits: Floats

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from handzoo.core.jit import compiled, internal_inlined
+from handzoo.core.simd import copy_record
 from handzoo.envs.base.game import States
 from handzoo.envs.base.policy import Mixture, Policy, as_mixture, ask, has_actor, seat_agents
 from handzoo.envs.hit_me import rules as logic
@@ -114,7 +115,7 @@ def _observe(rules: Rules, states: States, rows: Array, width: int) -> tuple[Arr
         np.empty(len(rows) * kinds, np.int64),
     )
     for row, game in enumerate(rows):
-        scratch[0] = states[game]
+        copy_record(scratch[0], states[game])
         state = scratch[0]
         for seat in range(2):
             state.gone[logic.kind_of(rules, state.seats[seat].cards[HIDDEN])] -= 1

@@ -4,6 +4,7 @@ Numba's cache misses an edit to a rule that another file inlines, trusts a damag
 that two processes can mix up. Here each compilation has one file, named after all that it depends on.
 """
 
+import functools
 import os
 import pickle
 import sys
@@ -59,7 +60,7 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
             constants = [each for each in held if not isinstance(each, ModuleType)]
             function.__qualname__ += cache.file_name("", "", (modules, constants)).stem.replace("-", "_")
         dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        dispatcher._cache = _Cache(function.__qualname__, [function.__module__, *modules])
+        dispatcher._cache = _Cache(f"{function.__qualname__} {options}", [function.__module__, *modules])
         return dispatcher
 
     return cast(Callable[[Function], Function], decorate)
@@ -68,7 +69,14 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
 compiled = compiler()
 # The rest allocate nothing, so they count no references, which would cost more than their work.
 kernel = compiler(_nrt=False)
-inlined = compiler(_nrt=False, forceinline=True)
 # For functions that only compiled code calls: a way in from Python would take longer to compile than they do.
 internal = compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 internal_inlined = compiler(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def inlined(function: Function) -> Function:
+    """`internal_inlined`, but Python can call it too, and only then is that way in compiled."""
+    either: Any = functools.update_wrapper(functools.partial(kernel(function)), function)
+    either.inner = internal_inlined(function)  # Its type holds it only weakly.
+    either._numba_type_, either.py_func = either.inner._numba_type_, function
+    return cast(Function, either)

@@ -20,7 +20,26 @@ class Progress:
     def __init__(self, description: str, total: float | None) -> None:
         self._description, self._total = description, total
         self._due = time.monotonic() + QUIET_SECONDS
-        self._bar = bars.Progress(
+        self._bar: bars.Progress | None = None
+
+    def update(self, done: float, note: str = "") -> None:
+        if time.monotonic() < self._due:
+            return
+        # The bars of several workers would overwrite each other.
+        if _console.is_terminal and multiprocessing.parent_process() is None:
+            self._bar = self._bar or self._started_bar()
+            self._bar.update(self._bar.task_ids[0], completed=done, note=note)
+        else:
+            share = f"{done / self._total:.0%}" if self._total else f"{done:,.0f}"
+            announce(f"{self._description}: {share} {note}".rstrip())
+            self._due = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.live.stop()
+
+    def _started_bar(self) -> bars.Progress:
+        bar = bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
             bars.TaskProgressColumn(),
@@ -30,22 +49,13 @@ class Progress:
             transient=True,
             redirect_stdout=False,
         )
-        self._task = self._bar.add_task(description, total=total, note="")
+        bar.add_task(self._description, total=self._total, note="")
+        bar.start()
+        return bar
 
-    def update(self, done: float, note: str = "") -> None:
-        self._bar.update(self._task, completed=done, note=note)
-        if time.monotonic() < self._due:
-            return
-        # The bars of several workers would overwrite each other.
-        if _console.is_terminal and multiprocessing.parent_process() is None:
-            self._bar.start()
-        else:
-            share = f"{done / self._total:.0%}" if self._total else f"{done:,.0f}"
-            _console.print(f"{self._description}: {share} {note}".rstrip(), soft_wrap=True)
-            self._due = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
 
-    def close(self) -> None:
-        self._bar.live.stop()
+def announce(line: str) -> None:
+    _console.print(line, soft_wrap=True)
 
 
 @contextlib.contextmanager

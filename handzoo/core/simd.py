@@ -155,6 +155,17 @@ def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
     return types.none(table, types.intp, types.intp), emit
 
 
+@intrinsic
+def copy_record(_: Any, target: Any, source: Any) -> Any:
+    """Numba's own assignment moves a record field by field, which is slow to compile and to run."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cgutils.raw_memcpy(builder, *values, _WORD(target.size), 1)
+
+    if target == source:
+        return types.none(target, source), emit
+
+
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)

@@ -1,81 +1,83 @@
 """A forward pass that skips zeros.
 
-Over half of the reference's features are zero, and so are three quarters of its hidden units, so
-this does under a third of the work of matrix products.
+Over half of a Hit Me network's inputs are zero, and so are half to three quarters of its hidden units. Each
+row's sums stay in registers while the weights of its nonzero inputs are added.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 from numpy.typing import NDArray
 
-from handzoo.core.jit import compiled
+from handzoo.core.jit import kernel
 from handzoo.core.mlp import Floats, Network
-from handzoo.core.simd import aligned_zeros, load, store, width_of
+from handzoo.core.simd import aligned_zeros, load, positive_lanes, store, trailing_zeros, width_of
 
-COLUMNS = 32  # Of a layer in one tile, which then fits the processor's nearest cache.
-ROWS = 192  # Of the batch at a time.
-FEWEST_ROWS = 64  # With fewer, making the tiles costs more than the zeros do.
-WIDTH = width_of(COLUMNS, np.float32)
-
-
-def forward(network: Network, inputs: Floats) -> Floats:
-    """`network(inputs)`, up to rounding."""
-    if len(inputs) < FEWEST_ROWS:
-        return network(inputs)
-    layers = list(map(_tiles, network.weights, network.biases))
-    outputs = np.empty((len(inputs), len(network.biases[-1])), np.float32)
-    for start in range(0, len(inputs), ROWS):
-        values = inputs[start : start + ROWS]
-        for depth, (tiles, weight) in enumerate(zip(layers, network.weights, strict=True)):
-            values = _multiply(*_nonzeros(values, len(weight), depth > 0), tiles)
-        outputs[start : start + ROWS] = values[:, : outputs.shape[1]]
-    return outputs
+MOST_COLUMNS = 128 if get_host_cpu_features().get("avx512f") else 64  # Of a layer at a time: eight registers.
+ROWS = 256  # Of the batch at a time.
+WORD = 64  # Inputs whose signs make one word of bits.
+WORD_WIDTH = width_of(WORD, np.float32)
 
 
-def _tiles(weight: Floats, bias: Floats) -> Floats:
-    """Each row is a flat tile: some columns of the bias, then those of each input's weights."""
-    tiles = aligned_zeros((-(-len(bias) // COLUMNS), 1 + len(weight), COLUMNS), np.float32)
-    for tile, first in zip(tiles, range(0, len(bias), COLUMNS), strict=True):
-        columns, width = slice(first, first + COLUMNS), len(bias) - first
-        tile[0, :width], tile[1:, :width] = bias[columns], weight[:, columns]
-    return tiles.reshape(len(tiles), -1)
+class SparseNetwork:
+    """A copy of a network, which gives the same outputs up to rounding if its weights are finite."""
+
+    def __init__(self, network: Network) -> None:
+        self._layers = list(map(_tiled, network.weights, network.biases))
+        self._outputs = len(network.biases[-1])
+        widest = max(len(network.weights[0]), *(len(tiles) * tiles.shape[2] for tiles, _ in self._layers))
+        self._room = -(-widest // WORD) * WORD
+
+    def __call__(self, inputs: Floats, rows: NDArray[np.intp] | None = None) -> Floats:
+        """For all the inputs, or for those in `rows`."""
+        inputs, rows = (
+            np.require(inputs, np.float32, ["C", "W"]),
+            np.arange(len(inputs)) if rows is None else rows,
+        )
+        outputs = np.empty((len(rows), self._outputs), np.float32)
+        values, sums = np.empty((2, min(len(rows), ROWS), self._room), np.float32)
+        for start in range(0, len(rows), ROWS):
+            count = _gather(inputs, rows[start : start + ROWS], values)
+            for depth, (tiles, width) in enumerate(self._layers):
+                _add_up(values, count, depth > 0, tiles, width, sums)
+                values, sums = sums, values
+            outputs[start : start + count] = values[:count, : self._outputs]
+        return outputs
 
 
-@compiled
-def _nonzeros(
-    inputs: Floats, width: int, rectify: bool
-) -> tuple[NDArray[np.uint32], Floats, NDArray[np.int64]]:
-    """For each row: where its inputs' weights start in a tile, the inputs, and how many. A zero follows."""
-    shape = (len(inputs), width + 1)
-    starts, factors = np.empty(shape, np.uint32), np.empty(shape, np.float32)
-    counts, is_used = np.empty(len(inputs), np.int64), np.empty(width, np.uint8)
-    for row in range(len(inputs)):
-        for place in range(width):  # Apart from the next loop, so that it vectorises.
-            is_used[place] = (inputs[row, place] != 0) & ~(rectify & (inputs[row, place] < 0))
-        count = np.uint64(0)
-        for place in range(width):
-            starts[row, count] = place
-            count += np.uint64(is_used[place])
-        for entry in range(count):
-            place = starts[row, entry]
-            starts[row, entry], factors[row, entry] = (1 + place) * COLUMNS, inputs[row, place]
-        starts[row, count], factors[row, count], counts[row] = 0, 0, count
-    return starts, factors, counts
+def _tiled(weight: Floats, bias: Floats) -> tuple[Floats, Any]:
+    """Each tile holds some columns of every input's weights, and last those of the bias."""
+    columns = 16 if len(bias) <= 16 else 64 if len(bias) <= 64 else MOST_COLUMNS
+    tiles = aligned_zeros((-(-len(bias) // columns), len(weight) + 1, columns), np.float32)
+    for tile, first in zip(tiles, range(0, len(bias), columns), strict=True):
+        part, width = slice(first, first + columns), len(bias) - first
+        tile[:-1, :width], tile[-1, :width] = weight[:, part], bias[part]
+    return tiles, width_of(columns, np.float32)
 
 
-@compiled
-def _multiply(
-    starts: NDArray[np.uint32], factors: Floats, counts: NDArray[np.int64], tiles: Floats
-) -> Floats:
-    outputs = np.empty((len(counts) * len(tiles), COLUMNS), np.float32)
+@kernel
+def _gather(inputs: Floats, rows: NDArray[np.intp], out: Floats) -> int:
+    for row in range(len(rows)):
+        source, target = inputs[rows[row]], out[row]
+        for place in range(len(source)):
+            target[place] = source[place]
+    return len(rows)
+
+
+@kernel
+def _add_up(values: Floats, count: int, rectify: bool, tiles: Floats, width: Any, out: Floats) -> None:
+    inputs = tiles.shape[1] - 1
     for number in range(len(tiles)):
         tile = tiles[number]
-        for row in range(len(counts)):
-            # Two sums, so that neither waits for its own last addition.
-            even = load(tile, 0, WIDTH)
-            odd = even - even
-            for pair in range(0, counts[row], 2):
-                one, other = np.uint64(pair), np.uint64(pair + 1)
-                even += load(tile, starts[row, one], WIDTH) * factors[row, one]
-                odd += load(tile, starts[row, other], WIDTH) * factors[row, other]
-            store(outputs, row * len(tiles) + number, even + odd)
-    return outputs.reshape(len(counts), -1)
+        for row in range(count):
+            own, sums = values[row], load(tile, inputs, width)
+            for first in range(0, inputs, WORD):
+                word = load(own, first, WORD_WIDTH)
+                bits = positive_lanes(word if rectify else abs(word))
+                bits &= (1 << (inputs - first)) - 1 if inputs - first < WORD else -1
+                while bits:
+                    place = np.uint64(first + trailing_zeros(bits))
+                    sums += load(tile, place, width) * own[place]
+                    bits &= bits - 1
+            store(out[row], number * tiles.shape[2], sums)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.jit import compiled, internal_inlined
+from handzoo.core.simd import copy_record
 from handzoo.envs.base.game import States
 from handzoo.envs.base.policy import BySeat, Policy, as_mixture, ask, has_actor, seat_agents
 from handzoo.envs.base.rng import advance, scramble, seed_words
@@ -100,7 +101,8 @@ def _past_decisions(rules: Rules, states: States, seat: int, width: int) -> tupl
         np.empty(room, np.int64),
     )
     for index in range(len(states)):
-        scratch[0] = now = states[index]
+        now = states[index]
+        copy_record(scratch[0], now)
         then = scratch[0]
         then.terminated, then.rounds_left = False, max(now.rounds_left, 1)
         logic.gather_cards(rules, then)

@@ -123,5 +123,4 @@ CFR = Solver(
     covers=lambda game: game.players > 1 and size.can_solve(game),
     solve=solve_by_cfr,
     reference_id="cfr-1",
-    refusal=lambda game: size.too_large(game, "solve exactly", size.can_solve),
 )

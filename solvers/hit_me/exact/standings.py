@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from handzoo.core.jit import internal_inlined, kernel
+from handzoo.core.simd import copy_record
 from handzoo.envs.base.seats import seat_after
 from handzoo.envs.hit_me.rules import HOLD, STATE, WINNER_DEALS, Rules, State, gather_cards, play, start
 from handzoo.solvers.hit_me.exact.showdown import reach_of_totals
@@ -99,7 +100,7 @@ def outcomes_at(rules: Rules, key: int) -> Outcomes:
 def _settle(rules: Rules, states: Array, totals: Array, outcomes: Outcomes) -> None:
     gather_cards(rules, states[0])
     for outcome in range(len(totals)):
-        states[1] = states[0]
+        copy_record(states[1], states[0])
         state = states[1]
         for seat in range(rules.players):
             state.seats[seat].visible, state.seats[seat].held = totals[outcome, seat], True

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.jit import internal_inlined, kernel
-from handzoo.core.simd import Width, width_of
+from handzoo.core.simd import Width, copy_record, width_of
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.rules import FIRST_UP, HIT, HOLD, MAX_HITS, MAX_RANK, STATE, Rules, State
 from handzoo.solvers.hit_me.counting import MAX_SEATS
@@ -153,7 +153,7 @@ def _branch(rules: Rules, nodes: Array, index: int, count: int, states: Array) -
         action = HIT if card else HOLD
         if node.ends_round[action] or (card and states[0].gone[logic.kind_of(rules, card)] == rules.copies):
             continue
-        states[1] = states[0]
+        copy_record(states[1], states[0])
         if not move(rules, states[1], card):
             node.ends_round[action] = True
             continue
