@@ -1,13 +1,17 @@
 """What a solver is, and which one a game gets."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, Protocol
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
 
 from handzoo.core.errors import HandzooError
 from handzoo.envs.base.catalog import CATALOG, make_game, part
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Policy
+
+CERTIFICATE = "reference.json"  # In the folder of a reference that a user has built.
 
 
 class Solution(Protocol):
@@ -34,6 +38,18 @@ class Solver:
     kind: Literal["exact", "bounded", "heuristic"] = "exact"
     agent: str = "solved"
     refusal: Callable[[Any], str] | None = None  # Why a game is not covered.
+
+
+class Built(NamedTuple):
+    game: Game  # As it was certified.
+    solver: Solver
+
+
+def built_in(folder: object) -> Built | None:
+    """The reference that a user has built, if this is its folder."""
+    if not (isinstance(folder, str | os.PathLike) and os.path.isfile(Path(folder, CERTIFICATE))):
+        return None
+    return next((part(entry.built)(folder) for entry in CATALOG.values() if entry.built), None)
 
 
 def solvers_of(game: Game) -> Iterator[Solver]:

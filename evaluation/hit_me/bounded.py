@@ -1,4 +1,4 @@
-"""The scorecard of a two-player game of Hit Me that is too large to traverse."""
+"""The scorecard of a game of Hit Me that is too large to traverse."""
 
 import dataclasses
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo import agents
-from handzoo.envs.base.policy import BySeat, Observations, as_mixture, seat_agents
+from handzoo.envs.base.policy import BySeat, Observations
 from handzoo.envs.hit_me.fields import checked_rows
 from handzoo.evaluation.hit_me import sampled
 from handzoo.evaluation.hit_me.bounded_blunders import find_blunders
@@ -48,7 +48,7 @@ def score(request: Request) -> Scores:
 
 
 def curve_point(request: Request) -> dict[str, Figure]:
-    if request.game.rounds > 1:
+    if request.game.rounds > 1 or request.game.players > 2:
         return sampled.EXPLOITED.curve_point(request)
     gap = bounds.quick_lower_bound(request.game, request.policy, request.seed)
     return gaps(request.game, Figure.bounded(gap, None))
@@ -56,25 +56,27 @@ def curve_point(request: Request) -> dict[str, Figure]:
 
 def best_response(request: Request, seat: int) -> Response:
     """The strategy that a fitted model prefers. Its return is sampled as the lower bound is."""
-    game, opponent = request.game, as_mixture(seat_agents(request.policy, 2)[1 - seat])
-    (responder,), walks = bounds.prepare(game, {(seat,): opponent}, request.effort / 2, request.seed)
+    game, opponents = request.game, bounds.opponents_in(request.policy, request.game, seat)
+    (responder,), walks = bounds.prepare(game, {(seat,): opponents}, request.effort / 2, request.seed)
     responder.estimator.looks_ahead = False
     returns, walks = bounds.sample_returns([responder], walks)
     earned = returns[:, LOWER, 0]
     value = Figure.sampled(earned.mean(), upper_limit(earned, bounds.GRAVE_MISTAKE / walks) - earned.mean())
-    return Response(ModelResponse(game, opponent, responder.estimator.model), value)
+    return Response(ModelResponse(game, opponents, responder.estimator.model), value)
 
 
 def action_values(request: Request, observations: Observations) -> NDArray[np.float64]:
     """A model's estimates. A reference comes with its model, and for any other policy one is fitted."""
     game, policy = request.game, request.policy
-    rows, opponent = checked_rows(game.rules, observations), as_mixture(policy)
+    rows, opponents = checked_rows(game.rules, observations), bounds.opponents_in(policy, game, 0)
     if isinstance(policy, NetworkPlayer):
         model = Model.of(game.rules, policy.stored.exploiter)
     else:
-        (responder,), _ = bounds.prepare(game, {(0, 1): opponent}, request.effort, request.seed)
+        (responder,), _ = bounds.prepare(
+            game, bounds.opponents_of(policy, game), request.effort, request.seed
+        )
         model = responder.estimator.model
-    return ModelResponse(game, opponent, model).action_values(rows)
+    return ModelResponse(game, opponents, model).action_values(rows)
 
 
 def _lower_bound_only(request: Request) -> Scores:
@@ -89,12 +91,12 @@ BOUNDED_BY_SEAT = Scorer(
     curve_point=curve_point,
     best_response=best_response,
 )
-# An observation does not say whose seat it is, so action values need one opponent for both.
+# An observation does not say whose seat it is, so action values need one opponent for all.
 BOUNDED = dataclasses.replace(
     BOUNDED_BY_SEAT,
     accepts=lambda agent, game: not (isinstance(agent, BySeat) or bounds.why_unbounded(game, agent)),
     action_values=action_values,
 )
 PAST_BOUNDS = Scorer(
-    covers=lambda game: game.players == 2, score=_lower_bound_only, curve_point=sampled.EXPLOITED.curve_point
+    covers=lambda game: game.players > 1, score=_lower_bound_only, curve_point=sampled.EXPLOITED.curve_point
 )

@@ -21,8 +21,10 @@ def find_blunders(
 def _record(game: HitMe, mistake: Mistake) -> Blunder:
     observations, possible = observations_at(game, mistake.node)
     observation = observations[possible[0, : mistake.hidden_kind].sum()].tolist()
-    # The agent takes each seat in half of its episodes.
-    return Blunder(observation, mistake.action, mistake.cost, mistake.reach / 2, mistake.probability)
+    # The agent takes each seat equally often.
+    return Blunder(
+        observation, mistake.action, mistake.cost, mistake.reach / game.players, mistake.probability
+    )
 
 
 def _in_words(game: HitMe, mistake: Mistake) -> str:
@@ -30,12 +32,13 @@ def _in_words(game: HitMe, mistake: Mistake) -> str:
     mover = int(node["to_move"])
     hands = [
         " ".join(f"{card:+}" for card in cards if card) + " (held)" * int(held)
-        for cards, held in zip(node["cards"], node["held"], strict=True)
+        for cards, held in zip(node["cards"][: game.players], node["held"], strict=False)
     ]
+    others = " and ".join(hands[mover + 1 :] + hands[:mover])
     total = node["visible"][mover] + hidden
     return (
         f"{'in the first round, ' * (game.rounds > 1)}as {seat_name(mover)} with {hidden:+} hidden and "
-        f"{hands[mover]} up (total {f'{total:+}' if total else 0}) against {hands[1 - mover]}, "
+        f"{hands[mover]} up (total {f'{total:+}' if total else 0}) against {others}, "
         f"it {'hits' if mistake.action == HIT else 'holds'}; {mistake.probability:.0%} of the time, "
         f"which gives away about {mistake.cost:.2f}"
     )

@@ -1,1 +1,1 @@
-"""Building a reference for two-player Hit Me: `python -m handzoo.train.reference`."""
+"""Building a reference for Hit Me: `python -m handzoo.train.reference`."""

@@ -1,4 +1,4 @@
-"""Train a reference for a two-player game of Hit Me, and certify it. Run it again to resume."""
+"""Train a reference for a game of Hit Me, and certify it. Run it again to resume."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +13,7 @@ from handzoo.solvers.hit_me.bounded.bounds import why_unbounded
 
 def rebuild(
     folder: Annotated[Path, typer.Argument(help="For the checkpoint, the networks and the certificate.")],
+    players: int = 2,
     max_hits: int = 5,
     max_rank: int = 10,
     decks: int | None = None,
@@ -31,6 +32,7 @@ def rebuild(
     try:
         game = HitMe.from_flags(
             {
+                "players": players,
                 "max_hits": max_hits,
                 "max_rank": max_rank,
                 "decks": decks,
@@ -39,7 +41,7 @@ def rebuild(
             }
         )
         if reason := why_unbounded(game):
-            raise HandzooError(f"{reason} Build for fewer, since the reference will play any number.")
+            raise HandzooError(reason + " A reference for two plays any number of rounds." * (players == 2))
         require("torch", "train")
         from handzoo.train.reference import build, learner
 

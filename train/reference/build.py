@@ -5,6 +5,7 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import safetensors.numpy
 import torch
 
@@ -44,7 +45,11 @@ def train(game: HitMe, settings: Settings, folder: Path, device: str, start: Pat
                 torch.save(learner.state(), buffer := io.BytesIO())
                 write_atomically(checkpoint, buffer.getvalue())
     policy, model = learner.networks()
-    write_atomically(networks, safetensors.numpy.save(policy.tensors("policy.") | model.tensors("model.")))
+    tensors = policy.tensors("policy.") | model.tensors("model.")
+    halved = {
+        name: array.astype(np.float16) for name, array in tensors.items()
+    }  # It is these that are certified.
+    write_atomically(networks, safetensors.numpy.save(halved))
     return networks
 
 

@@ -18,8 +18,10 @@ from torch import Tensor, nn
 
 from handzoo.core.mlp import Network
 from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me.bounded.features import TOTALS, Features, adapted, width_of
+from handzoo.solvers.hit_me.bounded.features import adapted, width_of
+from handzoo.solvers.hit_me.bounded.hands import TOTALS, Features
 from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.standings import made_zero_sum
 from handzoo.solvers.hit_me.bounded.value_net import predict
 from handzoo.train.reference.muon import Muon
 from handzoo.train.reference.rollouts import Rollouts
@@ -119,8 +121,8 @@ class Learner:
 
     def _value_standings(self) -> None:
         values = Model.of(self.rollouts.rules, _exported(self.critic)).values
-        # What one seat gains the other loses, which the critic knows only roughly.
-        self.rollouts.values = np.ascontiguousarray((values - values[:, ::-1].swapaxes(2, 3)) / 2, np.float32)
+        # What one seat gains the others lose, which the critic knows only roughly.
+        self.rollouts.values = made_zero_sum(self.rollouts.rules, values)
 
     def _parts(self) -> list[Any]:
         return [self.policy, self.critic, self.average, *self.policy_optimisers, *self.critic_optimisers]

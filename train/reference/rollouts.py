@@ -1,4 +1,4 @@
-"""Many rounds in progress, each with both seats' reach, and their features on the training device."""
+"""Many rounds in progress, each with every seat's reach, and their features on the training device."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,55 +7,54 @@ from typing import Any
 import numpy as np
 import torch
 
+from handzoo.core.mlp import Floats
 from handzoo.envs.base.policy import sample_actions
 from handzoo.envs.hit_me.rules import ROUND, Rules
-from handzoo.solvers.hit_me.bounded.features import (
-    HORIZON,
-    Features,
-    Floats,
-    blank_features,
-    write_child_features,
-    write_features,
-    write_policy_features,
-)
-from handzoo.solvers.hit_me.bounded.standings import final_values, usual_standings
+from handzoo.solvers.hit_me.bounded.features import blank_features, writers
+from handzoo.solvers.hit_me.bounded.hands import Features
+from handzoo.solvers.hit_me.bounded.heads_up import HORIZON
+from handzoo.solvers.hit_me.bounded.standings import final_values
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, OVER, at_standings, children_of, openings
+from handzoo.solvers.hit_me.bounded.usual_play import usual_standings
 
 LEAST_EXPLORATION = 0.08
 LONGEST_SHARE = 0.2  # Of the rounds, from a game of HORIZON rounds, so that the network plays any number.
 
 
 class Rollouts:
-    """Features come for the movers first, and then for the seats that wait."""
+    """Features come for the movers first, and then for one of the seats that wait in each round."""
 
     def __init__(self, rules: Rules, rounds: int, device: torch.device, rng: np.random.Generator) -> None:
-        self._asked_for, self._device, self.rng = (
-            rules._replace(rounds=min(rules.rounds, HORIZON)),
-            device,
-            rng,
-        )
-        self.rules = rules if rules.mode == ROUND else rules._replace(rounds=HORIZON)
+        self._device, self.rng, self._asked_for, self.rules = device, rng, rules, rules
+        if rules.players == 2 and rules.mode != ROUND:
+            self._asked_for = rules._replace(rounds=min(rules.rounds, HORIZON))
+            self.rules = rules._replace(rounds=HORIZON)
         self.values = final_values(self.rules)
         self._openings, self._chances = openings(rules)
         self._kinds = 2 * rules.max_rank
         self.nodes = self._deal(rounds)
-        self.reach = np.ones((rounds, 2, self._kinds), np.float32)  # The mover's, then the other's.
+        self.reach = np.ones((rounds, rules.players, self._kinds), np.float32)  # From the mover on.
+        self._waiting = rng.integers(1, rules.players, rounds)  # How far from the mover.
         self._threads = torch.get_num_threads()
         self._pool = ThreadPoolExecutor(self._threads)
         self._policy, self._own = self._buffer(rounds), self._buffer(2 * rounds)
         self._children = self._buffer(2 * rounds * (1 + self._kinds))
 
     def policy_features(self) -> Features:
-        write_policy_features(self.rules, self.nodes, self._policy.inputs.numpy(), self._policy.slots.numpy())
+        writers(self.rules).policy(
+            self.rules, self.nodes, self._policy.inputs.numpy(), self._policy.slots.numpy()
+        )
         return self._send(self._policy)
 
     def features(self) -> Features:
-        return self._fill(write_features, np.concatenate([self.reach[:, 1], self.reach[:, 0]]), self._own)
+        return self._fill(writers(self.rules).nodes, self._opponents(self.reach), self._own)
 
     def child_features(self, chances: Floats) -> Features:
         """`chances` are the mover's, as (rounds, hold or hit, kinds)."""
-        after = np.concatenate([np.repeat(self.reach[:, 1:], 2, axis=1), self.reach[:, :1] * chances])
-        return self._fill(write_child_features, after, self._children)
+        after = np.repeat(self.reach[None], 2, axis=0)
+        after[:, :, 0] *= chances.swapaxes(0, 1)
+        seen = np.stack([self._opponents(reach) for reach in after], axis=1)
+        return self._fill(writers(self.rules).children, seen, self._children)
 
     def move_on(self, chances: Floats) -> None:
         """Take one step in every round, and deal again where it ends."""
@@ -67,10 +66,17 @@ class Rollouts:
         self.reach[:, 0] *= np.where(hits[:, None], chances[:, 1], chances[:, 0])
         self.reach[:, 0] /= self.reach[:, 0].max(axis=1, keepdims=True)
         moved = children_of(self.rules, self.nodes, children)
-        passed, ended = moved["to_move"] != self.nodes["to_move"], moved["to_move"] == OVER
-        self.reach[passed] = self.reach[passed, ::-1]
-        self.nodes = moved
+        self.reach = self._seen_from(moved["to_move"] - self.nodes["to_move"], self.reach)
+        self.nodes, ended = moved, moved["to_move"] == OVER
+        self._waiting = self.rng.integers(1, self.rules.players, len(moved))
         self.nodes[ended], self.reach[ended] = self._deal(int(ended.sum())), 1
+
+    def _seen_from(self, distances: Any, reach: Floats) -> Floats:
+        around = (distances[:, None] + np.arange(self.rules.players)) % self.rules.players
+        return np.take_along_axis(reach, around[:, :, None], axis=1)
+
+    def _opponents(self, reach: Floats) -> Floats:
+        return np.concatenate([reach[:, 1:], self._seen_from(self._waiting, reach)[:, 1:]])
 
     def _deal(self, count: int) -> Any:
         dealt = self._openings[self.rng.choice(len(self._openings), count, p=self._chances)]
@@ -87,10 +93,8 @@ class Rollouts:
         )
 
     def _fill(self, kernel: Callable[..., None], reach: Floats, buffer: Features) -> Features:
-        nodes, viewers = (
-            np.tile(self.nodes, 2),
-            np.concatenate([self.nodes["to_move"], 1 - self.nodes["to_move"]]),
-        )
+        nodes, movers = np.tile(self.nodes, 2), self.nodes["to_move"]
+        viewers = np.concatenate([movers, (movers + self._waiting) % self.rules.players]).astype(np.int8)
         arrays, rows_each = [tensor.numpy() for tensor in buffer], len(buffer.inputs) // len(nodes)
         edges = np.linspace(0, len(nodes), self._threads + 1).astype(int)
 

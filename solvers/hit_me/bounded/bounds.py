@@ -1,4 +1,4 @@
-"""Bounds on an agent's exploitability in a two-player game, at 95% confidence."""
+"""Bounds on an agent's exploitability at 95% confidence."""
 
 import dataclasses
 import math
@@ -9,41 +9,47 @@ import numpy as np
 from handzoo.core.errors import HandzooError
 from handzoo.core.mlp import Network
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import Mixture, Policy, as_mixture, has_actor, seat_agents
+from handzoo.envs.base.policy import Policy, as_mixture, has_actor, seat_agents
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me import counting
 from handzoo.solvers.hit_me.bounded import shipped
 from handzoo.solvers.hit_me.bounded.confidence import lower_limit, upper_limit
 from handzoo.solvers.hit_me.bounded.estimator import Estimator
 from handzoo.solvers.hit_me.bounded.fitting import fit
+from handzoo.solvers.hit_me.bounded.frontier import Opponents
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.responder import LOWER, UPPER, Responder, Returns
 from handzoo.solvers.hit_me.bounded.standings import keeps_totals
+from handzoo.solvers.hit_me.bounded.tree import MOST_SEATS
 
 NODES_AT_EFFORT_ONE = 450_000
 SEVERAL_ROUNDS = 1.5  # Times as many nodes.
 FITTED_SHARE = 0.4
 PILOT_WALKS, CURVE_WALKS = 8, 64
 FEWEST_WALKS = 200  # The intervals rest on the central limit theorem.
-REPLICATES = 20  # Over several rounds, the independent groups that the walks fall into.
+REPLICATES = 12  # Over several rounds, the independent groups that the walks fall into.
 NODES_AT_A_TIME = 40_000
 GRAVE_MISTAKE = 0.5  # What the upper bound allows the responder to gain in a position that no walk met.
-MOST_ROUNDS, MOST_TRANSITIONS = 20, 1_000_000_000
+MOST_ROUNDS, MOST_TRANSITIONS, MOST_OPENINGS = 20, 1_000_000_000, 1_000_000
 
 
 @dataclasses.dataclass(frozen=True)
 class Bounds:
     lower: float
     upper: float
-    value_low: float  # The game's value to the first seat lies between these two, also at 95%.
+    value_low: (
+        float  # The first seat's return, and with two players the game's value, lies between these two.
+    )
     value_high: float
     samples: int  # Walks, in each round and seat.
 
 
 def why_unbounded(game: HitMe, agent: Policy | None = None) -> str | None:
     """What keeps this game, or this agent in it, from having an upper bound."""
-    if game.players != 2:
-        return f"Exploitability can be bounded for two players, not for {game.players}."
+    if not 2 <= game.players <= MOST_SEATS:
+        return f"Exploitability can be bounded for 2 to {MOST_SEATS} players, not for {game.players}."
+    if game.players > 2 and game.mode not in ("round", "match"):
+        return f"For {game.players} players, exploitability can be bounded only in a round or a match."
     if not _fits(game):
         most = max(n for n in range(1, MOST_ROUNDS + 1) if _fits(dataclasses.replace(game, rounds=n)))
         return f"{game} has too many standings to bound exploitability from above: rounds={most} is the most."
@@ -51,12 +57,19 @@ def why_unbounded(game: HitMe, agent: Policy | None = None) -> str | None:
         return None
     if has_actor(agent):
         return "An actor gives only actions, and bounds on exploitability need a policy's probabilities."
-    if game.rounds > 1 and any(len(as_mixture(seat).policies) > 1 for seat in seat_agents(agent, 2)):
+    if game.rounds > 1 and any(
+        len(as_mixture(seat).policies) > 1 for seat in seat_agents(agent, game.players)
+    ):
         return "A mixture keeps its draw from round to round, which the upper bound cannot follow."
     return None
 
 
 def _fits(game: HitMe) -> bool:
+    if game.players > 2:
+        return (
+            game.rounds <= MOST_ROUNDS
+            and counting.openings(game) * counting.most_standings(game) <= MOST_OPENINGS
+        )
     if game.rounds == 1 or game.rounds > MOST_ROUNDS or not keeps_totals(game.rules):
         return game.rounds <= MOST_ROUNDS
     showdowns = (counting.farthest_total(game) * (1 + (game.mode == "signed_total")) + 1) ** 2
@@ -70,25 +83,25 @@ def bound_exploitability(
     """Fit a model of the best response, from `start` or the shipped one, then certify on fresh samples."""
     if reason := why_unbounded(game, policy):
         raise HandzooError(reason)
-    return certify(*prepare(game, _opponents(policy), effort, seed, start))
+    return certify(*prepare(game, opponents_of(policy, game), effort, seed, start))
 
 
 def prepare(
     game: HitMe,
-    opponents: dict[tuple[int, ...], Mixture],
+    opponents: dict[tuple[int, ...], Opponents],
     effort: float,
     seed: int,
     start: Network | None = None,
 ) -> tuple[list[Responder], int]:
-    """A fitted responder for each group of seats and its opponent, and the walks that the effort affords."""
+    """A fitted responder for each group of seats and its opponents, and the walks that the effort affords."""
     nodes = NODES_AT_EFFORT_ONE * effort * (SEVERAL_ROUNDS if game.rounds > 1 else 1)
     fitting, pilot, certifying = np.random.default_rng(seed).spawn(3)
     # Looking at more cards lowers the upper bound's bias, and more walks narrow its interval.
     looked_at, responders, cost = max(1.0, 3 * min(effort, math.sqrt(effort))), [], 0.0
-    for seats, mixture in opponents.items():
+    for seats, others in opponents.items():
         share = int(FITTED_SHARE * nodes / len(opponents))
-        model = fit(game, mixture, start or shipped.exploiter_for(game), share, fitting, seats)
-        responder = Responder(game, mixture, estimator := Estimator(model, looked_at, 1.0, pilot), seats)
+        model = fit(game, others, start or shipped.exploiter_for(game), share, fitting, seats)
+        responder = Responder(game, others, estimator := Estimator(model, looked_at, 1.0, pilot), seats)
         responder.sample(PILOT_WALKS)
         cost += (each := estimator.nodes_expanded / PILOT_WALKS)
         responder.walks_at_a_time = max(1, int(NODES_AT_A_TIME * game.rounds * len(seats) / each))
@@ -101,8 +114,8 @@ def quick_lower_bound(game: HitMe, policy: Policy, seed: int) -> float:
     """From a few walks of one round with the unfitted model: cheap and loose, for curves."""
     model, rng = Model.of(game.rules, shipped.exploiter_for(game)), np.random.default_rng(seed)
     returns = [
-        Responder(game, mixture, Estimator(model, 1.0, 1.0, rng), seats, 2 * CURVE_WALKS).sample(CURVE_WALKS)
-        for seats, mixture in _opponents(policy).items()
+        Responder(game, others, Estimator(model, 1.0, 1.0, rng), seats, 2 * CURVE_WALKS).sample(CURVE_WALKS)
+        for seats, others in opponents_of(policy, game).items()
     ]
     return max(lower_limit(np.concatenate(returns, axis=2)[:, LOWER].mean(axis=1)), 0.0)
 
@@ -122,22 +135,27 @@ def sample_returns(responders: Sequence[Responder], walks: int) -> tuple[Returns
 
 
 def certify(responders: Sequence[Responder], walks: int) -> Bounds:
-    """The bounds from responders that take the two seats between them."""
+    """The bounds from responders that take all the seats between them."""
     (returns, walks), game = sample_returns(responders, walks), responders[0].game
     lower, upper, unseen = returns[:, LOWER], returns[:, UPPER], GRAVE_MISTAKE / walks
     most = game.rounds if game.mode == "winner_deals" else 1
     return Bounds(
         lower=float(np.clip(lower_limit(lower.mean(axis=1)), 0, most)),
         upper=float(np.clip(upper_limit(upper.mean(axis=1), unseen), 0, most)),
-        value_low=-upper_limit(upper[:, 1], unseen),
+        value_low=-upper_limit(upper[:, 1:].sum(axis=1), unseen),
         value_high=upper_limit(upper[:, 0], unseen),
         samples=walks,
     )
 
 
-def _opponents(agent: Policy) -> dict[tuple[int, ...], Mixture]:
+def opponents_of(agent: Policy, game: HitMe) -> dict[tuple[int, ...], Opponents]:
     """What the responder meets, by the seats in which it does."""
-    first, second = seat_agents(agent, 2)
-    if first is second:
-        return {(0, 1): as_mixture(first)}
-    return {(0,): as_mixture(second), (1,): as_mixture(first)}
+    table = seat_agents(agent, game.players)
+    if all(each is table[0] for each in table):
+        return {tuple(range(game.players)): opponents_in(agent, game, 0)}
+    return {(seat,): opponents_in(agent, game, seat) for seat in range(game.players)}
+
+
+def opponents_in(agent: Policy, game: HitMe, seat: int) -> Opponents:
+    table = seat_agents(agent, game.players)
+    return tuple(map(as_mixture, (*table[seat + 1 :], *table[:seat])))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.solvers.hit_me.bounded.features import Floats
+from handzoo.core.mlp import Floats
 from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, expand
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.payoffs import counterfactual_values, scales_of
@@ -70,7 +70,7 @@ class Estimator:
     ) -> Floats:
         at = parents, children = np.nonzero(branches.is_over & is_followed[:, None] & (branches.weights > 0))
         rules, ends = self.model.rules, branches.follow(parents, children)
-        found = counterfactual_values(rules, corrections, ends.nodes, ends.responders, ends.reach.sum(axis=1))
+        found = counterfactual_values(rules, corrections, ends.nodes, ends.responders, ends.reach.sum(axis=2))
         _, scale = scales_of(rules, self.model.values, ends.nodes, ends.responders)
         return _corrected(values, at, found * (branches.chances(parents, children) / scale)[:, None])
 

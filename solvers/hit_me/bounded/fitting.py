@@ -1,20 +1,21 @@
-"""Fitted value iteration for the best response to one policy, along sampled rounds."""
+"""Fitted value iteration for the best response to fixed policies, along sampled rounds."""
 
 import dataclasses
 import functools
 
 import numpy as np
 
-from handzoo.core.mlp import Adam, Network
+from handzoo.core.mlp import Adam, Floats, Network
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import Mixture, sample_actions
+from handzoo.envs.base.policy import sample_actions
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, HOLD
-from handzoo.solvers.hit_me.bounded.features import Features, Floats, adapted
-from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, expand
+from handzoo.solvers.hit_me.bounded.features import adapted
+from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, Opponents, expand
+from handzoo.solvers.hit_me.bounded.hands import Features
 from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.standings import usual_standings
 from handzoo.solvers.hit_me.bounded.tree import OVER, at_standings, openings
+from handzoo.solvers.hit_me.bounded.usual_play import usual_standings
 from handzoo.solvers.hit_me.bounded.value_net import error_slope, predict
 
 ROUNDS_AT_ONCE = 256
@@ -28,15 +29,15 @@ RATE_PER_ERROR, HIGHEST_RATE = 0.02, 1e-3
 
 def fit(
     game: HitMe,
-    mixture: Mixture,
+    opponents: Opponents,
     start: Network,
     nodes: int,
     rng: np.random.Generator,
-    seats: tuple[int, ...] = (0, 1),
+    seats: tuple[int, ...],
 ) -> Model:
     """`start`, trained further on about this many nodes, for a responder in these seats."""
     adam, steps = Adam(adapted(start, game.rules)), nodes // ROUNDS_AT_ONCE
-    deal = functools.partial(_new_rounds, game, mixture, seats, rng)
+    deal = functools.partial(_new_rounds, game, opponents, seats, rng)
     frontier = deal()
     recent: list[tuple[Features, Floats]] = []
     error = 0.0
@@ -62,12 +63,14 @@ def fit(
     return Model.of(game.rules, adam.network)
 
 
-def _new_rounds(game: HitMe, mixture: Mixture, seats: tuple[int, ...], rng: np.random.Generator) -> Frontier:
+def _new_rounds(
+    game: HitMe, opponents: Opponents, seats: tuple[int, ...], rng: np.random.Generator
+) -> Frontier:
     nodes, chances = openings(game.rules)
     dealt = nodes[rng.choice(len(nodes), ROUNDS_AT_ONCE, p=chances)]
     standings, positions = usual_standings(game.rules, ROUNDS_AT_ONCE, rng)
-    responders = positions ^ np.resize(seats, ROUNDS_AT_ONCE)
-    return Frontier.at_start(game, mixture, at_standings(dealt, standings), responders)
+    responders = (positions + np.resize(seats, ROUNDS_AT_ONCE)) % game.players
+    return Frontier.at_start(game, opponents, at_standings(dealt, standings), responders)
 
 
 def _batch(branches: Branches, model: Model) -> tuple[Features, Floats]:
@@ -92,5 +95,5 @@ def _move_on(branches: Branches, fresh: Frontier, rng: np.random.Generator) -> F
         moved,
         nodes=np.where(ended, fresh.nodes, moved.nodes).astype(moved.nodes.dtype),
         responders=np.where(ended, fresh.responders, moved.responders),
-        reach=np.where(ended[:, None, None], fresh.reach, moved.reach),
+        reach=np.where(ended[:, None, None, None], fresh.reach, moved.reach),
     )

@@ -1,7 +1,7 @@
-"""Positions at which a responder faces a fixed policy, and one step of look-ahead from them.
+"""Positions at which a responder faces fixed policies, and one step of look-ahead from them.
 
 A counterfactual value is a scaled payoff times its weight: the chance of the responder's hidden card, times
-the policy's reach summed over the cards that it may hide. Values add over chance and the policy's actions.
+the opponents' reach summed over the cards that they may hide. Values add over chance and their actions.
 """
 
 import dataclasses
@@ -10,40 +10,42 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.core.mlp import Floats
+from handzoo.core.sparse import SparseNetwork
 from handzoo.envs.base.policy import Mixture
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, HOLD
-from handzoo.solvers.hit_me.bounded.features import (
-    Features,
-    Floats,
-    blank_features,
-    write_child_features,
-    write_features,
-)
+from handzoo.solvers.hit_me.bounded.features import blank_features, writers
+from handzoo.solvers.hit_me.bounded.hands import Features
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.queries import action_chances
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, Nodes, children_of
 from handzoo.solvers.hit_me.bounded.value_net import predict
 
 Indices = NDArray[np.int64]
+Opponents = tuple[Mixture, ...]  # From the responder's left.
 
-NODES_AT_A_TIME = 192
+NODES_AT_A_TIME = 48
 NEGLIGIBLE_REACH = 1e-15  # Far below float32's rounding of any result, and subnormal numbers are slow.
 
 
 @dataclasses.dataclass(frozen=True)
 class Frontier:
     game: HitMe
-    mixture: Mixture
+    opponents: Opponents
     nodes: Nodes
     responders: NDArray[np.int8]  # By position, with the dealer last.
-    reach: Floats  # (nodes, the mixture's policies, kinds), with the mixture's weights
+    reach: Floats  # (nodes, opponents, a mixture's policies, kinds), with the mixtures' weights
 
     @classmethod
-    def at_start(cls, game: HitMe, mixture: Mixture, nodes: Nodes, responders: NDArray[np.integer]) -> Self:
-        reach = np.empty((len(nodes), len(mixture.weights), 2 * game.max_rank), np.float32)
-        reach[:] = np.array(mixture.weights)[:, None]
-        return cls(game, mixture, nodes, responders.astype(np.int8), reach)
+    def at_start(
+        cls, game: HitMe, opponents: Opponents, nodes: Nodes, responders: NDArray[np.integer]
+    ) -> Self:
+        parts = max(len(mixture.weights) for mixture in opponents)
+        reach = np.zeros((len(nodes), len(opponents), parts, 2 * game.max_rank), np.float32)
+        for place, mixture in enumerate(opponents):
+            reach[:, place, : len(mixture.weights)] = np.array(mixture.weights)[:, None]
+        return cls(game, opponents, nodes, responders.astype(np.int8), reach)
 
     @property
     def responder_moves(self) -> NDArray[np.bool_]:
@@ -51,9 +53,8 @@ class Frontier:
 
     def features(self, model: Model) -> Features:
         features = blank_features(self.game.rules, len(self.nodes))
-        write_features(
-            self.game.rules, self.nodes, self.responders, self.reach.sum(axis=1), model.values, features
-        )
+        rules, reach = self.game.rules, self.reach.sum(axis=2)
+        writers(rules).nodes(rules, self.nodes, self.responders, reach, model.values, features)
         return features
 
     def back_up(self, values: Floats, guide: Floats) -> Floats:
@@ -67,7 +68,7 @@ class Branches:
     """Every child of a frontier, valued by the model. Values and weights include the card's chance."""
 
     frontier: Frontier
-    reach_after: Floats  # (nodes, hold or hit, the mixture's policies, kinds)
+    reach_after: Floats  # (nodes, hold or hit, and then as a frontier's reach)
     values: Floats  # (nodes, children, kinds)
     weights: Floats  # (nodes, children)
     is_over: NDArray[np.bool_]  # (nodes, children)
@@ -90,9 +91,11 @@ class Branches:
 
 
 def reach_after(frontier: Frontier) -> Floats:
-    """As (nodes, hold or hit, the mixture's policies, kinds)."""
-    after, asked = np.repeat(frontier.reach[:, None], 2, axis=1), ~frontier.responder_moves
-    after[asked] *= action_chances(frontier.game, frontier.mixture, frontier.nodes[asked])
+    game, after = frontier.game, np.repeat(frontier.reach[:, None], 2, axis=1)
+    distances = (frontier.nodes["to_move"] - frontier.responders) % game.players
+    for place, mixture in enumerate(frontier.opponents):
+        asked = np.flatnonzero(distances == place + 1)
+        after[asked, :, place, : len(mixture.weights)] *= action_chances(game, mixture, frontier.nodes[asked])
     after[after < NEGLIGIBLE_REACH] = 0
     return after
 
@@ -102,18 +105,19 @@ def expand(frontier: Frontier, model: Model) -> Branches:
     kinds = 2 * game.max_rank
     values = np.empty((count, 1 + kinds, kinds), np.float32)
     weights, is_over = np.empty((count, 1 + kinds), np.float32), np.empty((count, 1 + kinds), np.bool_)
+    network = SparseNetwork(model.network)
     for start in range(0, count, NODES_AT_A_TIME):
         part = slice(start, start + NODES_AT_A_TIME)
         features = blank_features(game.rules, weights[part].size)
-        write_child_features(
+        writers(game.rules).children(
             game.rules,
             frontier.nodes[part],
             frontier.responders[part],
-            after[part].sum(axis=2),
+            after[part].sum(axis=3),
             model.values,
             features,
         )
-        values[part] = (predict(model.network, features) * features.weight).reshape(-1, 1 + kinds, kinds)
+        values[part] = (predict(network, features) * features.weight).reshape(-1, 1 + kinds, kinds)
         weights[part] = features.weight.sum(axis=1).reshape(-1, 1 + kinds)
         is_over[part] = features.is_over.reshape(-1, 1 + kinds)
     return Branches(frontier, after, values, weights, is_over)

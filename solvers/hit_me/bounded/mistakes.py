@@ -15,7 +15,7 @@ from handzoo.solvers.hit_me.bounded.pricing import mean_returns
 from handzoo.solvers.hit_me.bounded.queries import action_chances
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, Nodes, openings
 
-BEAM = 700  # Positions kept after each move, drawn by their chance of arising. It holds every opening.
+BEAM = 700  # Positions kept after each move, drawn by their chance of arising. It holds every opening of two.
 LEAST_COST, LEAST_PROBABILITY = 0.05, 0.01  # A smaller cost may be the model's own error.
 
 
@@ -33,7 +33,7 @@ def costliest_mistakes(agent: Policy, reference: NetworkPlayer, count: int, seed
     model, rng = Model.of(reference.game.rules, reference.stored.exploiter), np.random.default_rng(seed)
     found = [
         mistake
-        for seat, playing in enumerate(seat_agents(agent, 2))
+        for seat, playing in enumerate(seat_agents(agent, reference.game.players))
         for mistake in _search(as_mixture(playing), seat, reference, model, count, rng)
     ]
     return sorted(found, key=lambda each: -each.cost * each.reach * each.probability)[:count]
@@ -44,9 +44,11 @@ def _search(
 ) -> Iterator[Mistake]:
     game = reference.game
     nodes, chances = openings(game.rules)
-    frontier = Frontier.at_start(game, as_mixture(reference), nodes, np.full(len(nodes), seat))
+    dealt = np.sort(rng.permutation(len(nodes))[:BEAM])
+    nodes, chances, opponents = nodes[dealt], chances[dealt], (as_mixture(reference),) * (game.players - 1)
+    frontier = Frontier.at_start(game, opponents, nodes, np.full(len(nodes), seat))
     # The agent's own reach, times the chance of the face-up cards: (nodes, its policies, kinds).
-    own = Frontier.at_start(game, agent, nodes, frontier.responders).reach * chances[:, None, None]
+    own = Frontier.at_start(game, (agent,), nodes, frontier.responders).reach[:, 0] * chances[:, None, None]
     while len(own):
         branches, moves = expand(frontier, model), frontier.responder_moves
         after = np.repeat(own[:, None], 2, axis=1)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from handzoo.core.mlp import Network
 from handzoo.envs.hit_me.rules import SIGNED_TOTAL, WINNER_DEALS, Rules
-from handzoo.solvers.hit_me.bounded.features import adapted, blank_features, write_features
+from handzoo.solvers.hit_me.bounded.features import adapted, blank_features, writers
 from handzoo.solvers.hit_me.bounded.payoffs import scales_of
 from handzoo.solvers.hit_me.bounded.standings import (
     Standings,
@@ -19,12 +19,14 @@ from handzoo.solvers.hit_me.bounded.standings import (
     standings_at,
 )
 from handzoo.solvers.hit_me.bounded.tree import Nodes, at_standings, openings
+from handzoo.solvers.hit_me.bounded.usual_play import usual_reach
 from handzoo.solvers.hit_me.bounded.value_net import predict
 
-STANDINGS_AT_A_TIME = 16
+ROWS_AT_A_TIME = 8192
+TABLE_OPENINGS = 1200  # The table averages over about so many at most, evenly spread.
 # The network is asked about these leads or scores, and the table is interpolated between them.
-KNOTS = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 19, 22, 26, 32, 40, 60])
-SIGNED_KNOTS = np.array([0, 1, 2, 4, 6, 8, 10, 12, 15, 19, 24, 32, 45])
+KNOTS = np.array([*range(17), 19, 22, 26, 32, 40, 60])
+SIGNED_KNOTS = np.array([*range(15), 16, 19, 22, 26, 32, 45])
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -38,28 +40,35 @@ class Model:
         """Fill the table by backward induction, from the last round."""
         model = cls(rules, adapted(network, rules), final_values(rules))
         for rounds_left in range(1, rules.rounds):
-            for position in range(2):
+            for position in range(rules.players):
                 model.values[rounds_left, position] = model._table(rounds_left, position)
         return model
 
     def opening_values(self, nodes: Nodes, viewers: NDArray[np.int8]) -> NDArray[np.float64]:
         """The viewer's expected return from each of these openings."""
-        rules, features = self.rules, blank_features(self.rules, len(nodes))
-        write_features(rules, nodes, viewers, np.ones_like(features.weight), self.values, features)
+        rules, scaled = self.rules, np.empty(len(nodes))
+        for start in range(0, len(nodes), ROWS_AT_A_TIME):
+            part = slice(start, start + ROWS_AT_A_TIME)
+            features = blank_features(rules, count := len(nodes[part]))
+            reach = np.ones((count, rules.players - 1, 2 * rules.max_rank), np.float32)
+            writers(rules).nodes(rules, nodes[part], viewers[part], reach, self.values, features)
+            scaled[part] = (predict(self.network, features) * features.weight).sum(axis=1, dtype=np.float64)
         middle, scale = scales_of(rules, self.values, nodes, viewers)
-        scaled = (predict(self.network, features) * features.weight).sum(axis=1, dtype=np.float64)
         return np.asarray(middle + scale * scaled)
 
-    def standing_values(self, standings: Standings, viewers: NDArray[np.integer]) -> NDArray[np.float64]:
-        """The exact mean of `opening_values` at each standing."""
-        (nodes, chances), means = openings(self.rules), []
-        for start in range(0, len(standings), STANDINGS_AT_A_TIME):
-            part = slice(start, start + STANDINGS_AT_A_TIME)
+    def standing_values(
+        self, standings: Standings, viewers: NDArray[np.integer], stride: int = 1
+    ) -> NDArray[np.float64]:
+        """The mean of `opening_values` at each standing. With a `stride` of 1 it is exact."""
+        nodes, chances = openings(self.rules)[0][::stride], openings(self.rules)[1][::stride]
+        means, step = np.empty(len(standings)), max(ROWS_AT_A_TIME // len(nodes), 1)
+        for start in range(0, len(standings), step):
+            part = slice(start, start + step)
             each = standings[part].repeat(len(nodes), axis=0)
             dealt = at_standings(np.tile(nodes, len(standings[part])), each)
             found = self.opening_values(dealt, viewers[part].repeat(len(nodes)).astype(np.int8))
-            means.append(found.reshape(-1, len(nodes)) @ chances)
-        return np.concatenate(means)
+            means[part] = found.reshape(-1, len(nodes)) @ chances / chances.sum()
+        return means
 
     def _table(self, rounds_left: int, position: int) -> NDArray[np.float64]:
         rules, figures = self.rules, all_figures(self.rules)
@@ -68,8 +77,13 @@ class Model:
         def ask(own: NDArray[np.int64], other: NDArray[np.int64]) -> NDArray[np.float64]:
             positions = np.full(len(own), position)
             places = np.full(len(own), rounds_left), positions, own - figures[0], other - figures[0]
-            return self.standing_values(standings_at(rules, places), positions)
+            stride = len(openings(rules)[0]) // TABLE_OPENINGS | 1
+            return self.standing_values(standings_at(rules, places), positions, stride)
 
+        if rules.players > 2:
+            table = usual_reach(rules, tuple(range(rules.players)))[rounds_left, position]
+            table[table > 0] = ask(*np.nonzero(table))
+            return np.asarray(table)
         if rules.mode == WINNER_DEALS:
             return ask(np.array([1 + position]), np.array([2 - position]))
         if rules.mode == SIGNED_TOTAL:

@@ -1,22 +1,27 @@
 """A network over public positions, playing from the env's observations."""
 
 import dataclasses
+import functools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
-from handzoo.core.sparse import forward
+from handzoo.core.jit import compiled
+from handzoo.core.sparse import SparseNetwork
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
+from handzoo.envs.base.seats import seat_after
+from handzoo.envs.hit_me.fields import Places, hidden_card, places_in, score, up_card, whole
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.hit_me.observation import layout, score_scale
-from handzoo.envs.hit_me.rules import ROUND, WINNER_DEALS
-from handzoo.solvers.hit_me.bounded.features import blank_features, write_policy_features
+from handzoo.envs.hit_me.rules import ROUND, WINNER_DEALS, Rules, kind_of
+from handzoo.solvers.hit_me.bounded.features import blank_features, writers
 from handzoo.solvers.hit_me.bounded.shipped import Stored
-from handzoo.solvers.hit_me.bounded.standings import first_standing
-from handzoo.solvers.hit_me.bounded.tree import OVER, Nodes, replay
+from handzoo.solvers.hit_me.bounded.tree import NODE, OVER, Nodes, replay_one
 
-ROWS_AT_A_TIME = 16_384
+Positions = tuple[Nodes, NDArray[np.int64], NDArray[np.int64]]
+
+ROWS_AT_A_TIME = 4096
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,7 +37,7 @@ class NetworkPlayer:
         return self.id
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        rows = np.ascontiguousarray(observations, np.float32)
+        rows = np.require(observations, np.float32, ["C", "W"])
         if rows.ndim != 2 or rows.shape[1] != self.game.observation_size:
             raise HandzooError(f"{self.id} plays {self.game}, whose observations are not {rows.shape[1:]}.")
         lean = np.empty(len(rows))
@@ -40,41 +45,67 @@ class NetworkPlayer:
             lean[start : start + ROWS_AT_A_TIME] = np.tanh(
                 self._log_odds(rows[start : start + ROWS_AT_A_TIME]) / 2
             )
-        return np.stack([1 - lean, 1 + lean], axis=1) / 2
+        return 0.5 + lean[:, None] * (-0.5, 0.5)
+
+    @functools.cached_property
+    def _network(self) -> SparseNetwork:
+        return SparseNetwork(self.stored.policy)
+
+    def _read(self, observations: Observations) -> tuple[Rules, Positions]:
+        return self.game.rules, read_positions(self.game, observations)
 
     def _log_odds(self, observations: Observations) -> Probabilities:
-        rules = self.game.rules
-        nodes, position, hidden = read_positions(self.game, observations)
+        rules, (nodes, position, hidden) = self._read(observations)
         features = blank_features(rules, len(nodes))
-        write_policy_features(rules, nodes, features.inputs, features.slots)
+        writers(rules).policy(rules, nodes, features.inputs, features.slots)
         slots = features.slots[position, hidden]
-        return np.asarray(forward(self.stored.policy, features.inputs)[position, slots], np.float64)
+        return np.asarray(self._network(features.inputs)[position, slots], np.float64)
 
 
-def read_positions(
-    game: HitMe, observations: Observations
-) -> tuple[Nodes, NDArray[np.int64], NDArray[np.int64]]:
+def read_positions(game: HitMe, observations: Observations) -> Positions:
     """The public positions, which of them each observation is at, and the kind of its hidden card."""
-    rules = game.rules
-    seen = observations.view(layout(rules))[:, 0]
-    cards = (
-        np.rint(seen["seats"]["cards"] * rules.max_rank).clip(-rules.max_rank, rules.max_rank).astype(np.int8)
-    )
-    held, deals = seen["seats"]["held"] > 0, seen["seats"]["dealer"][:, 0] > 0
-    standings = first_standing(rules).repeat(len(seen), axis=0)
-    if rules.mode != ROUND:
-        figures = (
-            seen["deal_order"] * 2 if rules.mode == WINNER_DEALS else seen["scores"] * score_scale(rules)
-        )
-        standings[:, 0] = np.rint(seen["rounds_left"] * rules.rounds).clip(0, rules.rounds)
-        standings[:, 1:] = np.rint(np.where(deals[:, None], figures[:, ::-1], figures))
-    cards[deals], held[deals] = cards[deals, ::-1], held[deals, ::-1]
-    # Scoring asks about one position with each hidden card in turn, and one pass answers them all.
-    is_new = np.ones(len(seen), np.bool_)
-    is_new[1:] = (cards[1:] != cards[:-1]).any(axis=(1, 2)) | (held[1:] != held[:-1]).any(axis=1)
-    if rules.mode != ROUND:
-        is_new[1:] |= (standings[1:] != standings[:-1]).any(axis=1)
-    nodes = replay(rules, cards[is_new], held[is_new], standings[is_new])
-    if (nodes["to_move"] == OVER).any() or (nodes["rounds_left"] < 1).any() or not cards[:, :, 0].all():
+    nodes, (position, hidden) = np.zeros(len(observations), NODE), np.empty((2, len(observations)), np.int64)
+    if (count := _read(game.rules, places_in(game.rules), observations, nodes, position, hidden)) < 0:
         raise HandzooError(f"Nobody is to move in this observation of {game}.")
-    return nodes, np.cumsum(is_new) - 1, seen["hidden"].argmax(axis=1)
+    return nodes[:count], position, hidden
+
+
+@compiled
+def _read(rules: Rules, at: Places, rows: Observations, nodes: Nodes, position: Any, hidden: Any) -> int:
+    """Returns the number of positions, or -1."""
+    cards, held = np.empty((rules.players, 1 + rules.max_hits), np.int8), np.empty(rules.players, np.bool_)
+    count, most = 0, rules.max_rank
+    for index in range(len(rows)):
+        # Scoring asks about one position with each hidden card in turn, and one pass answers them all.
+        row, before, is_new = rows[index], rows[max(index - 1, 0)], index == 0
+        for place in range(at.dealer, len(row)):
+            is_new |= row[np.uint64(place)] != before[np.uint64(place)]
+        count += is_new
+        position[index], hidden[index] = (
+            count - 1,
+            kind_of(rules, min(max(hidden_card(rules, at, row), -most), most)),
+        )
+        if not is_new:
+            continue
+        node, dealer = nodes[count - 1], 0
+        node.rounds_left = (
+            1 if rules.mode == ROUND else min(whole(row[at.rounds_left], rules.rounds), rules.rounds)
+        )
+        for seat in range(rules.players):
+            dealer = seat if row[at.dealer + seat * at.seat] > 0 else dealer
+        # The observation goes round from the observer, and a position from the dealer's left.
+        for each in range(rules.players):
+            seat = seat_after(dealer, each + 1, rules.players)
+            held[each] = row[at.held + seat * at.seat] > 0
+            for place in range(1 + rules.max_hits):
+                cards[each, place] = min(max(up_card(rules, at, row, seat, place), -most), most)
+            if cards[each, 0] == 0:
+                return -1
+            if rules.mode == WINNER_DEALS:
+                node.figures[each] = whole(row[at.deal_order + seat], rules.players)
+            elif rules.mode != ROUND:
+                node.figures[each] = score(rules, at, row, seat)
+        replay_one(rules, node, cards, held)
+        if node.to_move == OVER or node.rounds_left < 1:
+            return -1
+    return count

@@ -8,11 +8,11 @@ import dataclasses
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.base.policy import Masks, Mixture, Observations, Probabilities
+from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.hit_me.fields import checked_rows, hit_or_hold
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, HOLD
-from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, expand, reach_after
+from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, Opponents, expand, reach_after
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.payoffs import scales_of
 from handzoo.solvers.hit_me.bounded.policy import read_positions
@@ -23,10 +23,10 @@ ROWS_AT_A_TIME = 4096
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class ModelResponse:
-    """Takes the action that `model` prefers against `opponent`."""
+    """Takes the action that `model` prefers against `opponents`."""
 
     game: HitMe
-    opponent: Mixture
+    opponents: Opponents
     model: Model
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
@@ -34,7 +34,7 @@ class ModelResponse:
         return hit_or_hold(values[:, HIT] > values[:, HOLD])
 
     def action_values(self, observations: Observations) -> NDArray[np.float64]:
-        """As (n, hold or hit). NaN where the opponent would never have played so."""
+        """As (n, hold or hit). NaN where the opponents would never have played so."""
         rows = checked_rows(self.game.rules, observations)
         values = np.empty((len(rows), 2))
         for start in range(0, len(rows), ROWS_AT_A_TIME):
@@ -45,22 +45,22 @@ class ModelResponse:
         return values
 
     def _frontier_at(self, targets: Nodes) -> Frontier:
-        """Play the round again up to these positions, to find the opponent's reach."""
+        """Play the round again up to these positions, to find the opponents' reach."""
         rules, rows = self.game.rules, np.arange(len(targets))
         dealt = targets["cards"] * (np.arange(targets["cards"].shape[2]) == 0).astype(np.int8)
-        standings = np.column_stack([targets["rounds_left"], targets["figures"]])
-        nodes = replay(rules, dealt, np.zeros((len(targets), 2), np.bool_), standings)
-        reach = Frontier.at_start(self.game, self.opponent, nodes, targets["to_move"]).reach
+        standings = np.column_stack([targets["rounds_left"], targets["figures"][:, : rules.players]])
+        nodes = replay(rules, dealt, np.zeros(dealt.shape[:2], np.bool_), standings)
+        reach = Frontier.at_start(self.game, self.opponents, nodes, targets["to_move"]).reach
         moves = (targets["hits"] + targets["held"]).sum(axis=1)
         for move in range(moves.max()):
             going = rows[moves > move]
-            at = Frontier(self.game, self.opponent, nodes[going], targets["to_move"][going], reach[going])
+            at = Frontier(self.game, self.opponents, nodes[going], targets["to_move"][going], reach[going])
             movers = at.nodes["to_move"]
             cards = targets["cards"][going, movers, nodes["hits"][going, movers] + 1].astype(np.int64)
             children = np.where(cards == 0, HOLD_CHILD, 1 + cards + rules.max_rank - (cards > 0))
             reach[going] = reach_after(at)[np.arange(len(going)), np.where(cards == 0, HOLD, HIT)]
             nodes[going] = children_of(rules, at.nodes, children)
-        return Frontier(self.game, self.opponent, targets, targets["to_move"].copy(), reach)
+        return Frontier(self.game, self.opponents, targets, targets["to_move"].copy(), reach)
 
 
 def mean_returns(branches: Branches, model: Model) -> NDArray[np.float64]:

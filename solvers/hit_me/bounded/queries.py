@@ -8,7 +8,6 @@ from handzoo.envs.base.policy import Mixture, ask
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.observation import write_observation
 from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, STATE, WINNER_DEALS, Rules, card_of
-from handzoo.solvers.hit_me.bounded.standings import DEALER
 from handzoo.solvers.hit_me.bounded.tree import Nodes
 
 
@@ -17,10 +16,10 @@ def _write_observations(
     rules: Rules, nodes: Nodes, states: NDArray[np.void], out: NDArray[np.float32]
 ) -> None:
     state, row = states[0], 0
-    state.dealer = DEALER
+    state.dealer = rules.players - 1
     for node in nodes:
         state.to_move, state.rounds_left = node.to_move, node.rounds_left
-        for seat in range(2):
+        for seat in range(rules.players):
             hand = state.seats[seat]
             hand.visible, hand.hits, hand.held = node.visible[seat], node.hits[seat], node.held[seat]
             if rules.mode == WINNER_DEALS:

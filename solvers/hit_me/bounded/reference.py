@@ -3,13 +3,15 @@
 import dataclasses
 import math
 import os
+from collections.abc import Callable
 from typing import Any
 
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.solvers.hit_me import counting
+from handzoo.solvers.hit_me import counting, size
 from handzoo.solvers.hit_me.bounded import shipped
+from handzoo.solvers.hit_me.bounded.bounds import why_unbounded
 from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
-from handzoo.solvers.protocol import Solver
+from handzoo.solvers.protocol import Built, Solver
 
 Interval = tuple[float, float]
 
@@ -57,18 +59,22 @@ class BoundedSolution:
         rows = [("exploitability", f"not certified at this length; {self._at_most()} {known}")]
         if self.value_bounds:
             low, high = -_rounded_up(-self.value_bounds[0]), _rounded_up(self.value_bounds[1])
+            others = "; another equilibrium may pay otherwise" * (game.players > 2)
             rows = [
-                ("value", f"{low:+.4f} to {high:+.4f} for player_0 {known}"),
+                ("value", f"{low:+.4f} to {high:+.4f} for player_0 {known}{others}"),
                 ("exploitability", f"{self._at_most()} {known}"),
             ]
         each = " at each standing" * (game.rounds > 1)
         rows.append(("information sets", f"{counting.information_sets(game):,}{each}"))
-        rows.append(("reference", f"{self.policy.id}, shipped with its certificate"))
+        rows.append(("reference", f"{self.policy.id}, with its certificate"))
         return "\n".join([str(game), *(f"  {name:<18}{figure}" for name, figure in rows)])
 
     def caveats(self) -> list[str]:
         other_length = "" if self.value_bounds else ", and has no certificate at this length"
-        return [f"The reference is itself exploitable by {self._at_most()}{other_length}."]
+        others = " Other equilibria exist, and may pay the seats differently." * (
+            self.policy.game.players > 2
+        )
+        return [f"The reference is itself exploitable by {self._at_most()}{other_length}.{others}"]
 
     def _certified(self, low: str, high: str) -> Interval | None:
         found = self.policy.stored.certificate
@@ -79,11 +85,11 @@ class BoundedSolution:
         return f"at most {_rounded_up(self.policy.stored.certificate['upper']):.4f}{length}"
 
 
-def load(folder: str | os.PathLike[str], rounds: int | None = None) -> NetworkPlayer:
-    """The policy that `python -m handzoo.train.reference` built in `folder`, for any number of `rounds`."""
+def built(folder: str | os.PathLike[str]) -> Built:
+    """What `python -m handzoo.train.reference` left in `folder`."""
     found = shipped.read_build(folder)
-    game = found.game if rounds is None else dataclasses.replace(found.game, rounds=rounds)
-    return NetworkPlayer(game, found, f"reference-{found.certificate['sha256'][:12]}")
+    name = f"reference-{found.certificate['sha256'][:12]}"
+    return Built(found.game, _solver(name, found.game, lambda: found))
 
 
 def _named(bounds: Interval | None) -> dict[str, float | None]:
@@ -94,16 +100,31 @@ def _rounded_up(bound: float) -> float:
     return math.ceil(bound * 1e4) / 1e4
 
 
-def _solver(mode: str) -> Solver:
-    name = shipped.REFERENCE_IDS[mode]
+def _why_unsolved(game: HitMe) -> str:
+    remedy = "" if why_unbounded(game) else " python -m handzoo.train.reference can build a reference for it."
+    return size.too_large(game, "solve exactly", size.can_solve) + remedy
 
+
+def _solver(name: str, certified: HitMe, read: Callable[[], shipped.Stored]) -> Solver:
     def covers(game: HitMe) -> bool:
-        return game.mode == mode and game == HitMe(mode=mode, rounds=game.rounds)
+        """Two players may play any number of rounds."""
+        return game.flags == certified.flags | ({"rounds": game.rounds} if certified.players == 2 else {})
 
     def solve(game: HitMe) -> BoundedSolution:
-        return BoundedSolution(NetworkPlayer(game, shipped.stored(name), name))
+        return BoundedSolution(NetworkPlayer(game, read(), name))
 
-    return Solver(covers=covers, solve=solve, reference_id=name, kind="bounded")
+    return Solver(covers=covers, solve=solve, reference_id=name, kind="bounded", refusal=_why_unsolved)
 
 
-REFERENCE_1 = _solver("round")
+def _shipped(players: int, mode: str) -> Solver:
+    name = shipped.REFERENCE_IDS[players, mode]
+    return _solver(name, HitMe.from_flags({"players": players, "mode": mode}), lambda: shipped.stored(name))
+
+
+ROUND, MATCH, WINNER_DEALS = _shipped(2, "round"), _shipped(2, "match"), _shipped(2, "winner_deals")
+RUNNING_TOTAL, SIGNED_TOTAL = _shipped(2, "running_total"), _shipped(2, "signed_total")
+THREE_PLAYERS, FOUR_PLAYERS, THREE_PLAYERS_MATCH = (
+    _shipped(3, "round"),
+    _shipped(4, "round"),
+    _shipped(3, "match"),
+)

@@ -12,47 +12,62 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.mlp import Floats
-from handzoo.envs.base.policy import Mixture
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me.bounded.estimator import Estimator
-from handzoo.solvers.hit_me.bounded.frontier import Frontier
+from handzoo.solvers.hit_me.bounded.frontier import Frontier, Opponents
 from handzoo.solvers.hit_me.bounded.payoffs import scales_of
-from handzoo.solvers.hit_me.bounded.standings import standings_at, usual_reach
+from handzoo.solvers.hit_me.bounded.standings import keeps_totals, standings_at
 from handzoo.solvers.hit_me.bounded.tree import NODE, Nodes, at_standings, openings
+from handzoo.solvers.hit_me.bounded.usual_play import usual_reach
 
 Returns = NDArray[np.float64]
 
 LOWER, UPPER, MODELLED = range(3)
+MOST_EXPANDED = 1000  # Openings. With more, the control variate looks no step ahead.
+MANY_STANDINGS = 3  # Times as many walks of each later round, where totals make hundreds of standings.
 LEAST_STAKE = 0.1  # A round that seems decided is still sampled now and then.
 
 
 @dataclasses.dataclass
 class Responder:
-    """Takes each of `seats` in turn, with `mixture` in the other."""
+    """Takes each of `seats` in turn, with `opponents` in the rest."""
 
     game: HitMe
-    mixture: Mixture
+    opponents: Opponents
     estimator: Estimator
-    seats: tuple[int, ...] = (0, 1)
+    seats: tuple[int, ...]
     walks_at_a_time: int = 100
 
     def __post_init__(self) -> None:
         # What the model expects in each seat, averaged exactly over the openings. It is no walk's cost.
         nodes, chances = openings(self.game.rules)
-        self._modelled_returns = chances @ self._walk_in_each_seat(nodes, None, is_followed=False)[MODELLED]
+        self._modelled_returns = chances @ self._guess(nodes, None)
+        self._standing_means = np.full(self.estimator.model.values.shape, np.nan)
         self.estimator.nodes_expanded = 0
 
     def sample(self, walks: int) -> Returns:
-        """Independent samples, as (samples, lower or upper, seats), from `walks` in each round and seat.
+        """Independent samples, as (samples, lower or upper, seats), from `walks` in each seat.
 
         A lone round gives one for each walk. Several give just one, since the walks share their tables.
         """
-        later = None
+        later, count = (
+            None,
+            walks * len(self.seats) * (MANY_STANDINGS if keeps_totals(self.game.rules) else 1),
+        )
         for rounds_left in range(1, self.game.rounds):
-            later = self._corrected(later, rounds_left, walks * len(self.seats))
-        returns = self._walk_in_each_seat(self._deal(walks), later)
-        samples = np.moveaxis(returns[:MODELLED] - returns[MODELLED], 0, 1) + self._modelled_returns
+            later = self._corrected(later, rounds_left, count)
+        returns = self._walk_in_each_seat(nodes := self._deal(walks), later)
+        samples = np.moveaxis(returns[:MODELLED] - self._guess(nodes, returns), 0, 1) + self._modelled_returns
         return np.asarray(samples if later is None else samples.mean(axis=0, keepdims=True))
+
+    def _guess(self, nodes: Nodes, walked: Returns | None) -> Returns:
+        """The control variate for the luck of the first deal, as (nodes, seats)."""
+        if len(openings(self.game.rules)[0]) > MOST_EXPANDED:
+            value = self.estimator.model.opening_values
+            return np.column_stack([value(nodes, np.full(len(nodes), seat, np.int8)) for seat in self.seats])
+        return np.asarray(
+            (self._walk_in_each_seat(nodes, None, False) if walked is None else walked)[MODELLED]
+        )
 
     @functools.cached_property
     def _standing_chances(self) -> NDArray[np.float64]:
@@ -76,9 +91,10 @@ class Responder:
         standings, positions = standings_at(model.rules, places), places[1].astype(np.int8)
         nodes = at_standings(self._deal(walks), standings)
         # The network's mean over the openings is a control variate for the luck of the deal.
-        _, first, alike = np.unique(drawn, return_index=True, return_inverse=True)
-        means = model.standing_values(standings[first], positions[first])[alike]
-        luck = model.opening_values(nodes, positions) - means
+        means, (_, first) = self._standing_means[rounds_left].ravel(), np.unique(drawn, return_index=True)
+        new = first[np.isnan(means[drawn[first]])]
+        means[drawn[new]] = model.standing_values(standings[new], positions[new])
+        luck = model.opening_values(nodes, positions) - means[drawn]
         errors = self._walk(nodes, positions, later)[:MODELLED] - luck - model.values[places]
         if later is None:
             later = np.zeros((2, *model.values.shape), np.float32)
@@ -102,7 +118,7 @@ class Responder:
         scaled, step = np.empty((3, len(nodes))), self.walks_at_a_time if is_followed else len(nodes)
         for start in range(0, len(nodes), step):
             part = slice(start, start + step)
-            frontier = Frontier.at_start(self.game, self.mixture, nodes[part], positions[part])
+            frontier = Frontier.at_start(self.game, self.opponents, nodes[part], positions[part])
             found = self.estimator.estimate(frontier, np.full(len(frontier.nodes), is_followed), later)
             scaled[:, part] = np.sum([found.lower, found.upper, found.modelled], axis=2, dtype=np.float64)
         middle, scale = scales_of(self.game.rules, self.estimator.model.values, nodes, positions)

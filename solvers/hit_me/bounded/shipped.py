@@ -14,12 +14,19 @@ from handzoo.core.errors import HandzooError
 from handzoo.core.files import DAMAGE
 from handzoo.core.mlp import Network
 from handzoo.envs.hit_me.game import HitMe
+from handzoo.solvers.protocol import CERTIFICATE
 
 FOLDER = Path(__file__).parent
-CERTIFICATE = "reference.json"  # In the folder of a build.
-# The reference of each mode, with 40 cards and five hits. Its certificate is in the file of this name.
+# By players and mode, with 40 cards and five hits. Each has its certificate in the file of its name.
 REFERENCE_IDS = {
-    "round": "hit_me_v0-reference-1",
+    (2, "round"): "hit_me_v0-reference-1",
+    (2, "match"): "hit_me_v0-match-1",
+    (2, "winner_deals"): "hit_me_v0-winner-deals-1",
+    (2, "running_total"): "hit_me_v0-running-total-1",
+    (2, "signed_total"): "hit_me_v0-signed-total-1",
+    (3, "round"): "hit_me_v0-three-players-1",
+    (4, "round"): "hit_me_v0-four-players-1",
+    (3, "match"): "hit_me_v0-three-players-match-1",
 }
 
 
@@ -67,4 +74,6 @@ def stored(reference_id: str) -> Stored:
 
 def exploiter_for(game: HitMe) -> Network:
     """The model that fitting starts from, for any deck."""
-    return stored(REFERENCE_IDS.get(game.mode, REFERENCE_IDS["round"])).exploiter
+    return stored(
+        REFERENCE_IDS.get((game.players, game.mode)) or REFERENCE_IDS[game.players, "round"]
+    ).exploiter

@@ -3,36 +3,47 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.core.mlp import Network
-from handzoo.core.sparse import forward
-from handzoo.solvers.hit_me.bounded.features import TOTALS, Features, Floats
+from handzoo.core.jit import compiled, kernel
+from handzoo.core.mlp import Floats, Network
+from handzoo.core.sparse import SparseNetwork
+from handzoo.solvers.hit_me.bounded.hands import TOTALS, Features
 
 
-def _output_places(slots: NDArray[np.int8]) -> NDArray[np.intp]:
-    return np.arange(len(slots))[:, None] * (2 * TOTALS) + slots
-
-
-def _read(outputs: Floats, places: NDArray[np.intp], showdown: Floats) -> Floats:
-    """For each total the network gives a constant, and how much the present showdown counts."""
-    flat = outputs.ravel()
-    return flat[places] + flat[places + TOTALS] * showdown
-
-
-def predict(model: Network, features: Features) -> Floats:
+def predict(model: Network | SparseNetwork, features: Features) -> Floats:
     """The mean payoff for each row and hidden card: exact where the round is over, else the model's."""
-    result: Floats = features.showdown.copy()
-    rows = np.flatnonzero(~features.is_over & features.weight.any(axis=1))
-    outputs = forward(model, features.inputs[rows])
-    result[rows] = np.clip(
-        _read(outputs, _output_places(features.slots[rows]), features.showdown[rows]), -1, 1
-    )
-    return result
+    network = model if isinstance(model, SparseNetwork) else SparseNetwork(model)
+    result, rows = features.showdown.copy(), _modelled_rows(features.is_over, features.weight)
+    _write_clipped(network(features.inputs, rows), rows, features.slots, result)
+    return np.asarray(result)
+
+
+@compiled
+def _modelled_rows(is_over: NDArray[np.bool_], weight: Floats) -> NDArray[np.intp]:
+    rows, count = np.empty(len(weight), np.intp), 0
+    for row in range(len(weight)):
+        rows[count], has_weight = row, False
+        for kind in range(weight.shape[1]):
+            has_weight |= weight[row, kind] != 0
+        count += has_weight and not is_over[row]
+    return rows[:count]
+
+
+@kernel
+def _write_clipped(
+    outputs: Floats, rows: NDArray[np.intp], slots: NDArray[np.int8], showdown: Floats
+) -> None:
+    """For each total the network gives a constant, and how much the present showdown counts."""
+    for at, row in enumerate(rows):
+        for kind in range(slots.shape[1]):
+            slot = np.uint8(slots[row, kind])
+            value = outputs[at, slot] + outputs[at, slot + TOTALS] * showdown[row, kind]
+            showdown[row, kind] = min(max(value, np.float32(-1)), np.float32(1))
 
 
 def error_slope(features: Features, targets: Floats, outputs: Floats) -> Floats:
     """The gradient of half the weighted squared error, with respect to the network's outputs."""
-    places = _output_places(features.slots)
-    errors = (_read(outputs, places, features.showdown) - targets) * features.weight
+    places, flat = np.arange(len(outputs))[:, None] * (2 * TOTALS) + features.slots, outputs.ravel()
+    errors = (flat[places] + flat[places + TOTALS] * features.showdown - targets) * features.weight
     both = np.concatenate([places, places + TOTALS]), np.concatenate([errors, errors * features.showdown])
     return (
         np.bincount(both[0].ravel(), both[1].ravel(), outputs.size).astype(np.float32).reshape(outputs.shape)

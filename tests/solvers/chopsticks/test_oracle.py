@@ -114,7 +114,7 @@ def test_what_cannot_be_traversed_is_sampled_and_labelled(monkeypatch):
     actor = Actor(lambda observations, masks, states: (masks.argmax(axis=1), None))
     card, truth = scores(policy, game, reference=actor, effort=0.1), scores(policy, game, reference=first)
     assert card.figures["exploitability"] == truth.figures["exploitability"]
-    assert "against solved play" in card.notes[-1]
+    assert "against solved play" in " ".join(card.notes)
     request = Request(table_of(game, 1, mixed=True)[0], game, effort=0.1)
     payoffs = EXACT.payoffs(request)
     monkeypatch.setattr(seating, "MAX_WORK", 0)
@@ -232,7 +232,7 @@ def test_action_values_refuse_what_has_no_answer():
     start = game.encode(states)[0]
     with pytest.raises(HandzooError, match="against a mixture"):
         EXACT.action_values(Request(table_of(game, 1, mixed=True)[0], game), start)
-    with pytest.raises(HandzooError, match="Observation 0 is not one"):
+    with pytest.raises(HandzooError, match="Observation 0 cannot arise"):
         EXACT.action_values(request, start / 2)
     states["hands"][1, 1] = 0
     with pytest.raises(HandzooError, match="Observation 1 has no move"):

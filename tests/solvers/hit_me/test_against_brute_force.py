@@ -80,7 +80,7 @@ def test_a_mixture_that_lasts_for_rounds_is_bounded(mode):
     assert scores.by_seat[1].value == pytest.approx(
         tree.value(1, mixture, agents.load("solved", game)), abs=1e-12
     )
-    with pytest.raises(HandzooError, match="evaluate"):
+    with pytest.raises(HandzooError, match="keeps its draw from round to round"):
         exploitability(mixture, game)
 
 

@@ -178,11 +178,11 @@ def test_a_stored_solution_is_read_and_a_damaged_one_solved_again(tmp_path, monk
     [
         ({"max_hits": 3}, "25,237,923,060", "hit_me (max_hits=2)"),
         (
-            {"mode": "match"},
-            "2,949,959,689,740,660 information sets at each",
+            {"mode": "match", "max_hits": 3},
+            "25,237,923,060 information sets at each",
             "(max_hits=2, mode=match, rounds=2)",
         ),
-        ({"players": 3}, "e2", "players=3"),
+        ({"players": 3, "mode": "winner_deals"}, "e2", "players=3"),
         (
             {"players": 20, "max_hits": 10, "decks": 100, "mode": "signed_total", "rounds": 10_000},
             "e286",

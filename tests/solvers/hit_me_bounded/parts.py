@@ -4,9 +4,9 @@ import numpy as np
 
 from handzoo import agents
 from handzoo.core.mlp import Network
-from handzoo.envs.base.policy import as_mixture
 from handzoo.envs.hit_me.observation import layout
-from handzoo.solvers.hit_me.bounded import features
+from handzoo.solvers.hit_me.bounded import hands, heads_up
+from handzoo.solvers.hit_me.bounded.bounds import opponents_in
 from handzoo.solvers.hit_me.bounded.estimator import Estimator
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.responder import Responder
@@ -16,7 +16,7 @@ MODES = ("match", "winner_deals", "running_total", "signed_total")
 
 def untrained(scale=0.1):
     rng = np.random.default_rng(0)
-    shapes = list(itertools.pairwise((features.WIDTH_WITH_STAKES, 24, 2 * features.TOTALS)))
+    shapes = list(itertools.pairwise((heads_up.WIDTH_WITH_STAKES, 24, 2 * hands.TOTALS)))
     return Network(
         tuple(rng.normal(0, scale, shape).astype(np.float32) for shape in shapes),
         tuple(np.zeros(shape[1], np.float32) for shape in shapes),
@@ -26,7 +26,9 @@ def untrained(scale=0.1):
 def responder(game, policy, model=None, *, looked_at=2, followed=1, seed=0, **more):
     model = model or Model.of(game.rules, untrained())
     estimator = Estimator(model, looked_at, followed, np.random.default_rng(seed), **more)
-    return Responder(game, as_mixture(policy), estimator, walks_at_a_time=2000)
+    return Responder(
+        game, opponents_in(policy, game, 0), estimator, tuple(range(game.players)), walks_at_a_time=2000
+    )
 
 
 def erring(game, policy, where):

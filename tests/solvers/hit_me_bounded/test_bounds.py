@@ -59,7 +59,7 @@ def test_a_walk_of_every_card_is_the_exact_best_response(name, flags):
     )
     gains = []
     for seat in (0, 1):
-        frontier = Frontier.at_start(game, as_mixture(policy), openings, np.full(len(openings), seat))
+        frontier = Frontier.at_start(game, (as_mixture(policy),), openings, np.full(len(openings), seat))
         gains.append(chances @ estimator.estimate(frontier, np.ones(len(openings), bool)).upper.sum(axis=1))
     assert np.mean(gains) == pytest.approx(exploitability(policy, game), abs=2e-6)
 
@@ -68,7 +68,7 @@ def test_coverage_over_many_seeds():
     # Random play leaves few close decisions, so the bounds have almost no slack but their own.
     game = handzoo.game("hit_me", max_rank=3, max_hits=1)
     policy = agents.load("random", game)
-    model = fit(game, as_mixture(policy), untrained(), 100_000, np.random.default_rng(0))
+    model = fit(game, (as_mixture(policy),), untrained(), 100_000, np.random.default_rng(0), (0, 1))
     exact, found = 0.176803752, [bounds_with(model, game, policy, seed=seed) for seed in range(100)]
     # At a true 95%, fewer than 89 of 100 would come once in 200 tries.
     assert sum(bounds.lower <= exact <= bounds.upper for bounds in found) >= 89
@@ -85,7 +85,7 @@ def test_the_seed_fixes_the_bounds():
 
 def test_the_children_share_out_their_parents_weight():
     openings, _ = tree.openings(SMALL.rules)
-    frontier = Frontier.at_start(SMALL, quirky_mixture(SMALL), openings, np.ones(len(openings), int))
+    frontier = Frontier.at_start(SMALL, (quirky_mixture(SMALL),), openings, np.ones(len(openings), int))
     np.testing.assert_allclose(
         expand(frontier, Model.of(SMALL.rules, untrained())).weights.sum(axis=1), 1, rtol=1e-5
     )
@@ -94,7 +94,7 @@ def test_the_children_share_out_their_parents_weight():
 def test_gradients_match_finite_differences():
     openings, _ = tree.openings(SMALL.rules)
     seen = Frontier.at_start(
-        SMALL, as_mixture(quirky(SMALL)), openings, np.zeros(len(openings), int)
+        SMALL, (as_mixture(quirky(SMALL)),), openings, np.zeros(len(openings), int)
     ).features(model := Model.of(SMALL.rules, untrained(scale=0.05)))
     trainer, targets = Adam(model.network), np.full_like(seen.weight, 0.3)
     parameters = [*trainer.network.weights, *trainer.network.biases]
@@ -114,7 +114,9 @@ def test_the_upper_bound_covers_a_rare_grave_mistake():
     game = handzoo.game("hit_me", max_hits=1)
     thumb = agents.load("rule_of_thumb", game)
     # The model is fitted without the mistake, which is the dealer's, after one opening in 200.
-    model = fit(game, as_mixture(thumb), shipped.exploiter_for(game), 20_000, np.random.default_rng(0))
+    model = fit(
+        game, (as_mixture(thumb),), shipped.exploiter_for(game), 20_000, np.random.default_rng(0), (0, 1)
+    )
     policy = erring(game, thumb, lambda seen: after_a_rare_opening(game, seen))
     walker, (openings, chances) = responder(game, policy, model, looked_at=40), tree.openings(game.rules)
     # With every card looked at, a walk's result depends on its opening alone, so each is made just once.

@@ -7,7 +7,7 @@ import handzoo
 from handzoo import agents
 from handzoo.envs.base.policy import Actor, BySeat
 from handzoo.evaluation.matches import turns
-from handzoo.solvers.hit_me.bounded import bounds, confidence, standings, tree
+from handzoo.solvers.hit_me.bounded import bounds, confidence, standings, tree, usual_play
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.policy import read_positions
 from handzoo.solvers.hit_me.bounded.queries import observations_at
@@ -28,9 +28,9 @@ def test_just_the_standings_that_can_arise_are_sampled(mode):
     figure = "deal_order" if mode == "winner_deals" else "score"
     states = [exact_standings.state_at(rules, key)[0] for key in exact_standings.all_keys(rules)[1:-1]]
     exact = {(state["rounds_left"], *state["seats"][figure][:2]) for state in states}
-    sampled = standings.standings_at(rules, np.nonzero(standings.usual_reach(rules, (0, 1))))
+    sampled = standings.standings_at(rules, np.nonzero(usual_play.usual_reach(rules, (0, 1))))
     assert set(map(tuple, sampled)) == exact
-    fitted, _ = standings.usual_standings(rules, 500, np.random.default_rng(0))
+    fitted, _ = usual_play.usual_standings(rules, 500, np.random.default_rng(0))
     assert set(map(tuple, fitted)) <= exact | {tuple(standings.first_standing(rules)[0])}
 
 
@@ -48,22 +48,26 @@ def exhaustive(game, policy):
     return responder(game, policy, looked_at=1e12, followed=1e12, always_sampled=1e-12)
 
 
+def exhaustive_returns(game, policy):
+    """The upper estimate for each seat, from walks of every card at every standing."""
+    walker, (nodes, chances) = exhaustive(game, policy), tree.openings(game.rules)
+    values, reach = walker.estimator.model.values, usual_play.usual_reach(game.rules, walker.seats)
+    later = np.zeros((2, *values.shape), np.float32)
+    for rounds_left in range(1, game.rounds):
+        places = np.nonzero(reach * (np.arange(game.rounds) == rounds_left)[:, None, None, None])
+        each = standings.standings_at(game.rules, places).repeat(len(nodes), axis=0)
+        dealt = tree.at_standings(np.tile(nodes, len(places[0])), each)
+        upper = walker._walk(dealt, places[1].repeat(len(nodes)).astype(np.int8), later)[UPPER]
+        later[UPPER][places] = upper.reshape(-1, len(nodes)) @ chances - values[places]
+    return chances @ walker._walk_in_each_seat(nodes, later)[UPPER]
+
+
 @pytest.mark.parametrize("rounds", [1, 2, 3])
 @pytest.mark.parametrize("mode", MODES)
 def test_walks_of_every_card_and_standing_are_the_exact_best_response(mode, rounds):
     game = tiny(mode, rounds)
     policy = quirky(game)  # It reads the score, and the cards' order.
-    walker, (nodes, chances) = exhaustive(game, policy), tree.openings(game.rules)
-    values, reach = walker.estimator.model.values, standings.usual_reach(game.rules, (0, 1))
-    later = np.zeros((2, *values.shape), np.float32)
-    for rounds_left in range(1, rounds):
-        places = np.nonzero(reach * (np.arange(rounds) == rounds_left)[:, None, None, None])
-        each = standings.standings_at(game.rules, places).repeat(len(nodes), axis=0)
-        dealt = tree.at_standings(np.tile(nodes, len(places[0])), each)
-        upper = walker._walk(dealt, places[1].repeat(len(nodes)).astype(np.int8), later)[UPPER]
-        later[UPPER][places] = upper.reshape(-1, len(nodes)) @ chances - values[places]
-    found = chances @ walker._walk_in_each_seat(nodes, later)[UPPER]
-    assert found == pytest.approx(best_response_values(policy, game), abs=1e-5)
+    assert exhaustive_returns(game, policy) == pytest.approx(best_response_values(policy, game), abs=1e-5)
 
 
 @pytest.mark.slow
@@ -108,7 +112,9 @@ def test_each_seats_responder_meets_the_other_seats_agent(mode):
 @pytest.mark.parametrize(
     ("flags", "agent", "cause"),
     [
-        ({"players": 3}, quirky, "two players"),
+        ({"players": 5}, quirky, "2 to 4 players"),
+        ({"players": 3, "mode": "running_total"}, quirky, "a round or a match"),
+        ({"players": 4, "mode": "match"}, quirky, "rounds=1 is the most"),
         ({"mode": "signed_total", "rounds": 5}, quirky, "rounds=3 is the most"),
         ({"mode": "match", "rounds": 10_000}, quirky, "rounds=20 is the most"),
         ({"mode": "match"}, quirky_mixture, "mixture"),

@@ -28,7 +28,7 @@ def test_a_last_decisions_values_are_the_returns_that_the_env_pays(mode):
     # The dealer's decision of the last round leads to showdowns only, so no model can spoil its values.
     game = handzoo.game("hit_me", max_rank=2, max_hits=1, mode=mode)
     policy = quirky(game)
-    response = ModelResponse(game, as_mixture(policy), Model.of(game.rules, untrained()))
+    response = ModelResponse(game, (as_mixture(policy),), Model.of(game.rules, untrained()))
     errors = []
     for turn in turns(game, [policy] * 2, 20_000, seed=0):
         last = np.flatnonzero(turn.is_over)

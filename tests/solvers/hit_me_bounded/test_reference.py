@@ -6,8 +6,8 @@ import pytest
 
 import handzoo
 from handzoo import agents
-from handzoo.evaluation.matches import duel, turns
-from handzoo.solvers.hit_me.bounded import reference, shipped
+from handzoo.evaluation.matches import duel, play, turns
+from handzoo.solvers.hit_me.bounded import shipped
 from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 from handzoo.train.reference import build
@@ -26,12 +26,45 @@ def test_the_solution_states_its_bounds():
     assert STORED.networks.stat().st_size < 5_000_000
 
 
+def test_the_shipped_weights_are_small():
+    assert sum(path.stat().st_size for path in shipped.FOLDER.parents[1].rglob("*.safetensors")) < 15_000_000
+
+
 @pytest.mark.slow
-def test_a_fresh_walk_agrees_with_the_certificate():
-    bounds = bound_exploitability(PUBLISHED, agents.load("solved", PUBLISHED), effort=0.08, seed=12345)
-    certificate = STORED.certificate
+@pytest.mark.parametrize("name", shipped.REFERENCE_IDS.values())
+def test_fresh_samples_agree_with_the_certificate(name):
+    game, certificate = shipped.stored(name).game, shipped.stored(name).certificate
+    bounds = bound_exploitability(game, agents.load(name, game), effort=0.03, seed=12345)
     assert bounds.lower <= certificate["upper"]
-    assert certificate["lower"] <= bounds.upper < 0.012
+    assert certificate["lower"] <= bounds.upper < certificate["upper"] + 0.025
+
+
+@pytest.mark.parametrize("name", shipped.REFERENCE_IDS.values())
+def test_each_reference_is_what_solved_plays_and_states_its_bounds(name):
+    game = shipped.stored(name).game
+    solution = handzoo.solve(game)
+    assert solution.to_dict()["reference_id"] == agents.load("solved", game).id == name
+    assert solution.value_bounds[0] < solution.value_bounds[1]
+    assert ("Other equilibria exist" in solution.caveats()[0]) == (game.players > 2)
+    if game.players == 2 and game.rounds > 1:
+        longer = dataclasses.replace(game, rounds=30)
+        assert handzoo.solve(longer).exploitability is None
+        assert play(longer, [agents.load("solved", longer)] * 2, 3, seed=0).shape == (3, 2)
+
+
+def test_weights_that_are_not_the_certified_ones_are_refused(tmp_path):
+    (tmp_path / "reference.json").write_text(json.dumps(STORED.certificate))
+    (tmp_path / STORED.networks.name).write_bytes(STORED.networks.read_bytes() + b" ")
+    with pytest.raises(handzoo.HandzooError, match="does not hold the weights"):
+        agents.load(tmp_path)
+
+
+@pytest.mark.parametrize("players", [5, 12])
+def test_a_large_table_has_an_agent_that_is_not_called_solved(players):
+    game = handzoo.game("hit_me", players=players)
+    assert "solved" not in agents.names(game)
+    own, thumb = (agents.load(name, game) for name in ("extrapolated", "rule_of_thumb"))
+    assert duel(own, thumb, game, seed=0, precision=0.005).mean.low > 0
 
 
 def test_the_reference_beats_the_rule_of_thumb_in_the_real_env():
@@ -96,9 +129,13 @@ def test_a_build_learns_resumes_and_keeps_to_its_settings(tmp_path, monkeypatch)
     assert taken[120:] == list(range(100, 300))
 
     certificate = build.certify(game, networks, effort=0.02, seed=0)
-    exact = exploitability(reference.load(tmp_path), game)
+    exact = exploitability(agents.load(tmp_path), game)
     assert exact < 0.02  # rule_of_thumb has 0.051.
     assert certificate["lower"] <= exact <= certificate["upper"]
+    scores = handzoo.evaluate("random", game, reference=tmp_path, baselines=False).scores
+    assert (scores.reference, scores.reference_id) == ("bounded", f"reference-{certificate['sha256'][:12]}")
+    with pytest.raises(handzoo.HandzooError, match="This agent plays"):
+        agents.load(tmp_path, "hit_me")
     assert json.loads(networks.with_suffix(".json").read_text()) == certificate
     with pytest.raises(handzoo.HandzooError, match="other settings"):
         build.train(game, dataclasses.replace(settings, seed=1), tmp_path, "cpu")
