@@ -12,7 +12,7 @@ def register(entry: Entry) -> Makers:
     CATALOG[entry.id], makers = entry, Makers(entry.id)
     name, _, version = entry.id.rpartition("_")
     gymnasium.register(
-        f"handzoo/{name.title().replace('_', '')}-{version}",
+        entry.title,
         entry_point="handzoo.single_agent:gymnasium_env",
         vector_entry_point="handzoo.single_agent:gymnasium_vector_env",
         order_enforce=False,  # The env checks for itself, and wrappers would swallow `env.opponent = ...`.

@@ -17,14 +17,14 @@ from handzoo.envs.base.options import FixedOptions
 from handzoo.envs.base.rng import seed_words
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.base.set_up import SetUp
-from handzoo.envs.engine.kernels import ILLEGAL, TRUNCATED
+from handzoo.envs.engine.kernels import ILLEGAL, NOBODY, TRUNCATED
 from handzoo.envs.illegal import Referee
 from handzoo.envs.render import modes
 
 Observation = dict[str, NDArray[Any]]
 
 
-_MASK_DTYPE = np.dtype(np.int8)
+_OBSERVATION_DTYPE, _MASK_DTYPE = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class Actions(spaces.Discrete[np.int64]):
@@ -99,8 +99,12 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def observe(self, agent: str) -> Observation:
-        self._require_start()
-        observation, mask = np.empty(self._width, np.float32), np.zeros(self._num_actions, np.int8)
+        if not self._has_started:
+            self._require_start()
+        observation, mask = (
+            np.empty(self._width, _OBSERVATION_DTYPE),
+            np.empty(self._num_actions, _MASK_DTYPE),
+        )
         self._kernels.observe_one(self._rules, self._states, self._seats[agent], observation, mask)
         return {"observation": observation, "action_mask": mask}
 
@@ -110,13 +114,16 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
         if self.is_over:
             self._leave(action)
             return
-        self._set_up.before_move(self._states, number := action_number(action, self._num_actions))
-        outcome = self._kernels.play_one(self._rules, self._states, number, False, self._payments)
-        if self._set_up.after_move(self._states):
+        is_plain = type(action) is int and 0 <= action < self._num_actions
+        number = action if is_plain else action_number(action, self._num_actions)
+        if self._set_up.steers:
+            self._set_up.before_move(self._states, number)
+        outcome = self._kernels.play_one(self._rules, self._states, number, False, self._payments, NOBODY)
+        if (outcome < 0 or self._set_up.watches) and self._set_up.after_move(self._states):
             self.infos = self.fresh_infos()
         if outcome == ILLEGAL:
             self._referee.object_to(action, self._states)
-            self._kernels.play_one(self._rules, self._states, -1, True, self._payments)
+            self._kernels.play_one(self._rules, self._states, -1, True, self._payments, NOBODY)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = self._no_rewards.copy()
         if any(payments := self._payments.tolist()):

@@ -1,6 +1,5 @@
-"""The Gymnasium adapter of any game: a single-agent batch of one, with reset options and infos."""
+"""The Gymnasium adapter of any game: one game, with the learner in one seat."""
 
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -9,38 +8,13 @@ from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
 from handzoo.envs.adapters.aec import Observation
-from handzoo.envs.base.actions import action_number
-from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game, States
 from handzoo.envs.base.options import FixedOptions
 from handzoo.envs.base.policy import Policy
-from handzoo.envs.base.set_up import SetUp
-from handzoo.envs.engine.batch import BatchEnv, Indices, Moves
+from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED
+from handzoo.envs.engine.one_game import OneGame
 from handzoo.envs.engine.single_agent import Seat, SingleAgentBatch
 from handzoo.envs.render import modes
-
-
-class _OneGame(BatchEnv):
-    options: dict[str, Any]
-    on_move: Callable[[], None] | None = None
-
-    def start(self, games: Indices) -> NDArray[np.int64]:
-        self._require_seed()
-        states = self._states.copy() if self.options else self._states  # A refused option changes nothing.
-        self.set_up: SetUp = part(CATALOG[self.game.id].set_up)(self.game, self._rules, states, self.options)
-        self._states, self._has_started = states, True
-        return states["to_move"].astype(np.int64)
-
-    def look(self, games: Indices, seats: NDArray[np.int64]) -> Any:
-        if self.on_move:
-            self.on_move()
-        return super().look(games, seats)
-
-    def play(self, games: Indices, actions: NDArray[Any]) -> Moves:
-        self.set_up.before_move(self._states, action_number(actions[0], self._num_actions))
-        moves = super().play(games, actions)
-        self.set_up.after_move(self._states)
-        return moves
 
 
 class NoGameError(HandzooError, gymnasium.error.ResetNeeded):
@@ -82,39 +56,33 @@ class SingleAgentEnv(Episodic, gymnasium.Env[Any, Any]):
     ) -> None:
         self.game, self.render_mode = game, modes.checked_mode(render_mode)
         self.observation_space, self.action_space = game.observation_space, game.action_space
-        self._game = _OneGame(game, 1, **options)
-        self._episodes, self._is_over = SingleAgentBatch(self._game, opponent, seat), True
+        self._episodes = self._game = OneGame(game, opponent, seat, **options)
 
     @property
     def game_state(self) -> States:
-        return self._game.state
+        return self._game.batch.state
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         if seed is not None:
-            self._game.seed(seed)
+            self._game.batch.seed(seed)
             super().reset(seed=int(seed))
-        self._game.options, self._episodes.rng = options or {}, self.np_random
+        self._game.rng = self._np_random or self.np_random
         self._game.on_move = self.render if self.render_mode == "human" else None
-        self._episodes.reset()
-        self._is_over = False
+        self._game.begin(options or {})
         return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if self._is_over:
+        if (game := self._game).outcome < 0:
             raise NoGameError("No game is in progress: call reset() first.")
-        actions = np.empty(1, np.int64 if type(action) is np.int64 else object)
-        actions[0] = action
-        rewards, *ends = self._episodes.step(actions)
-        reward, terminated, truncated = rewards.item(), ends[0].item(), ends[1].item()
-        self._is_over = terminated or truncated
-        return self._observe(), reward, terminated, truncated, self._info()
+        reward = game.move(action)
+        return self._observe(), reward, game.outcome == TERMINATED, game.outcome == TRUNCATED, self._info()
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, as MaskablePPO asks for them."""
-        self._game.require_start()
-        return self._mask.copy()
+        self._game.batch.require_start()
+        return np.frombuffer(self._mask, np.bool_).copy()
 
     def render(self) -> Any:
         return self._episodes.render(self.render_mode)[0]
@@ -123,9 +91,11 @@ class SingleAgentEnv(Episodic, gymnasium.Env[Any, Any]):
         modes.close(self.render_mode)
 
     def _observe(self) -> Observation:
-        observations, masks = self._episodes.observe()
-        self._mask: NDArray[np.bool_] = masks[0].astype(np.bool_)
-        return {"observation": observations[0], "action_mask": masks[0]}
+        observation, mask = self._game.look(self._game.seat)
+        self._mask = mask.tobytes()
+        return {"observation": observation, "action_mask": mask}
 
     def _info(self) -> dict[str, Any]:
-        return self._game.set_up.info() | {"seat": self._episodes.seats.item()}
+        info = self._game.set_up.info()
+        info["seat"] = self._game.seat
+        return info

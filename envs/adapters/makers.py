@@ -3,10 +3,13 @@
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
+from handzoo.core.errors import HandzooError, require
 from handzoo.envs.base.catalog import CATALOG, part
+from handzoo.envs.base.flags import true_or_false
 
 if TYPE_CHECKING:
     from handzoo.envs.adapters.aec import TurnEnv
+    from handzoo.envs.adapters.jax_env import JaxEnv
     from handzoo.envs.adapters.parallel import ParallelTurnEnv
     from handzoo.envs.base.game import Game
     from handzoo.envs.engine.batch import BatchEnv
@@ -41,6 +44,23 @@ class Makers:
         from handzoo.envs.adapters.parallel import ParallelTurnEnv
 
         return ParallelTurnEnv(self.env(game, **options))
+
+    def jax_env(
+        self,
+        game: "Game | None" = None,
+        *,
+        auto_reset: bool = False,
+        random_start: bool = False,
+        **flags: Any,
+    ) -> "JaxEnv":
+        """The game as pure functions, for `jax.jit`, `jax.vmap` and `lax.scan`."""
+        from handzoo.envs.engine.batch import starting_rules
+
+        require("jax", "jax")
+        if (kind := CATALOG[self.game_id].jax) is None:
+            raise HandzooError(f"{self.game_id} has no rules in JAX.")
+        resolved, restarts = self.game(game, flags), true_or_false("auto_reset", auto_reset)
+        return part(kind)(resolved, starting_rules(resolved, random_start), restarts)  # type: ignore[no-any-return]
 
     def batch_env(
         self,

@@ -9,7 +9,7 @@ import numpy as np
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.base.game import Game, States
 from handzoo.envs.base.policy import Masks, Observations
-from handzoo.envs.engine.kernels import ILLEGAL
+from handzoo.envs.engine.kernels import ILLEGAL, NOBODY
 
 if TYPE_CHECKING:
     import pyspiel
@@ -105,7 +105,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         game, paid = self.game, np.zeros(self.game.players)
         if (
             self.is_terminal()
-            or game.kernels.play_one(game.rules, self.states, action, False, paid) == ILLEGAL
+            or game.kernels.play_one(game.rules, self.states, action, False, paid, NOBODY) == ILLEGAL
         ):
             raise self._illegal(action)
         self._returns, self._rewards = self._returns + paid, paid

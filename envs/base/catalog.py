@@ -21,10 +21,13 @@ class Entry:
     batch: str = "handzoo.envs.engine.batch:BatchEnv"
     set_up: str = "handzoo.envs.base.set_up:SetUp"
     drawing: str | None = None
+    text: str | None = None
+    jax: str | None = None
     openspiel: str | None = None
     agents: Mapping[str, str] = dataclasses.field(default_factory=dict)
     best_heuristic: str | None = None
     solvers: tuple[str, ...] = ()
+    built: str | None = None
     scorers: tuple[str, ...] = ()
     estimator: str | None = None
     hidden_information: str | None = None
@@ -32,6 +35,12 @@ class Entry:
     count_observations: str | None = None
     position: str | None = None
     chart: str | None = None
+
+    @property
+    def title(self) -> str:
+        """The id in other libraries' registries, such as `handzoo/HitMe-v0`."""
+        name, _, version = self.id.rpartition("_")
+        return f"handzoo/{name.title().replace('_', '')}-{version}"
 
 
 CATALOG: dict[str, Entry] = {}

@@ -19,6 +19,7 @@ from handzoo.envs.engine.kernels import Array, Kernels, kernels_for
 
 States = NDArray[np.void]
 
+_FIRST = np.zeros(1, np.int64)
 ROUNDING = 0.02  # An observation may have been kept in half precision.
 
 
@@ -86,7 +87,7 @@ class Game(abc.ABC):
     @property
     def flags(self) -> dict[str, Any]:
         """Every flag, defaults included."""
-        return dataclasses.asdict(self)
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def __str__(self) -> str:
         defaults = type(self).from_flags({}).flags
@@ -118,7 +119,7 @@ class Game(abc.ABC):
         return states
 
     def start(self, states: States, rules: Any) -> None:
-        self.kernels.start(rules, states, np.arange(len(states)))
+        self.kernels.start(rules, states, _FIRST if len(states) == 1 else np.arange(len(states)))
 
     def look(
         self, states: States, games: Array, seats: Array
@@ -150,26 +151,23 @@ class Game(abc.ABC):
     def decode(self, observations: ArrayLike) -> States:
         """The states as their observers know them, with the observer in seat 0."""
         rows = self.checked_observations(observations)
-        # Clipped, so that nonsense overflows nothing and only fails to come back.
-        states = self._decode(np.nan_to_num(rows).clip(*self.observation_range))
+        states, scratch = self._decode(rows), np.empty(self.observation_size, np.float32)
         if (possible := self._in_range(states)).all():
-            again = self.look(states, np.arange(len(rows)), np.zeros(len(rows), np.int64))[0]
-            possible = (np.abs(again - rows) <= ROUNDING).all(axis=1)
-        if not possible.all():
-            raise HandzooError(f"Observation {np.argmin(possible)} cannot arise in {self}.")
+            wrong = self.kernels.compare(self.rules, states, rows, scratch, ROUNDING)
+        else:
+            wrong = np.argmin(possible)
+        if wrong >= 0:
+            raise HandzooError(f"Observation {wrong} cannot arise in {self}.")
         return states
 
     def step(self, states: States, actions: ArrayLike) -> Transition:
         """One move in each state. No input is changed, and a finished state stays so and pays nothing."""
-        states = self.playable_states(states)
-        given, after = one_for_each(actions, len(states)), states.view(np.uint8).copy().view(states.dtype)
-        games = np.flatnonzero(~(states["terminated"] | states["truncated"]))
-        moves = self.play(after, games, action_numbers(given[games], self.num_actions), may_forfeit=False)
-        if not isinstance(moves, Moves):
-            raise HandzooError(self.why_illegal(states, games[moves], given.item(games[moves])))
-        rewards = np.zeros((len(states), self.players), np.float32)
-        rewards[games] = moves.rewards
-        return Transition(after, rewards, after["terminated"].copy(), after["truncated"].copy())
+        count = len(states := self.playable_states(states))
+        given, rewards = one_for_each(actions, count), np.zeros((count, self.players), np.float32)
+        out = np.empty(count, states.dtype), rewards, np.empty(count, np.bool_), np.empty(count, np.bool_)
+        if (row := self.kernels.step(self.rules, states, action_numbers(given, self.num_actions), out)) >= 0:
+            raise HandzooError(self.why_illegal(states, row, given.item(row)))
+        return Transition(*out)
 
     def describe(self, state: np.void, viewer: int | None = None) -> str:
         """One state in words, showing only what `viewer` may see; None is an onlooker."""
@@ -209,8 +207,7 @@ class Game(abc.ABC):
         if not isinstance(states, np.ndarray) or states.dtype != self.state_dtype or states.ndim != 1:
             raise HandzooError(f"States of {self.name} are a one-dimensional array of game.state_dtype.")
         states = np.require(states, requirements=["C", "W"])
-        possible = (states["to_move"] >= 0) & (states["to_move"] < self.players) & self._in_range(states)
-        if not possible.all():
+        if not (possible := self._in_range(states)).all():
             raise HandzooError(
                 f"State {np.argmin(possible)} is impossible in {self}: it is out of range or inconsistent."
             )
@@ -257,7 +254,9 @@ class Game(abc.ABC):
     def _describe_action(self, state: np.void, action: int) -> str: ...
 
     @abc.abstractmethod
-    def _decode(self, observations: NDArray[np.float32]) -> States: ...
+    def _decode(self, observations: NDArray[np.float32]) -> States:
+        """The rows may hold anything, even NaN. The result is checked against them."""
 
     @abc.abstractmethod
-    def _in_range(self, states: States) -> NDArray[np.bool_]: ...
+    def _in_range(self, states: States) -> NDArray[np.bool_]:
+        """Whether each state is one that compiled code can take, with a seat to move that exists."""

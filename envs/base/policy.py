@@ -1,7 +1,10 @@
 """Policies: the one seam for opponents, baselines, solved play and a researcher's own model."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable
+import operator
+import weakref
+from collections.abc import Callable, MutableMapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,6 +21,9 @@ Probabilities = NDArray[np.floating[Any]]
 TOLERANCE = 1e-4
 BFLOAT16_ERROR = 2**-7  # For a row whose every number fits that type.
 STRAY = 1e-6  # On an illegal action, this much is taken for none.
+BATCH_SIZES = (32, 512, 4096)
+
+_traced: MutableMapping[int, Any] = weakref.WeakValueDictionary()  # Policies that return JAX arrays, by id.
 
 
 class Policy(Protocol):
@@ -95,7 +101,12 @@ def as_mixture(policy: Policy) -> Mixture:
 def ask(policy: Policy, observations: Observations, masks: Masks) -> NDArray[np.float64]:
     """The policy's probabilities, checked, and normalised in double precision. It may write to its input."""
     masks = np.ascontiguousarray(masks, np.int8)
-    answer: Any = policy(observations, masks.copy())
+    answer: Any = (_in_fixed_batches if _traced.get(id(policy)) is policy else operator.call)(
+        policy, observations, masks.copy()
+    )
+    if type(answer).__module__.startswith("jax"):
+        with contextlib.suppress(TypeError):
+            _traced[id(policy)] = policy
     try:
         # Numpy has no bfloat16, so torch must widen it.
         given = np.array(
@@ -108,6 +119,15 @@ def ask(policy: Policy, observations: Observations, masks: Masks) -> NDArray[np.
     if (row := _normalise(given, masks)) >= 0:
         raise HandzooError(_complaint(given[row], masks[row]))
     return given
+
+
+def _in_fixed_batches(policy: Policy, observations: Observations, masks: Masks) -> Any:
+    """JAX compiles anew for each shape, so rows are padded to one of a few."""
+    size, answers = next((size for size in BATCH_SIZES if size >= len(masks)), BATCH_SIZES[-1]), []
+    for start in range(0, len(masks), size):
+        rows = np.arange(start, start + size).clip(max=len(masks) - 1)
+        answers.append(np.asarray(policy(observations[rows], masks[rows])))
+    return np.concatenate(answers)[: len(masks)] if answers else np.zeros(masks.shape)
 
 
 @kernel
@@ -144,7 +164,13 @@ class Greedy:
     policy: Policy
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        best = ask(self.policy, observations, action_masks).argmax(axis=1)
+        # A masked softmax can go wrong only by NaN, so a stored run plays without any compiled code.
+        answer = (
+            self.policy(observations, action_masks) if getattr(self.policy, "is_softmax", False) else None
+        )
+        if answer is None or np.isnan(answer).any():
+            answer = ask(self.policy, observations, action_masks)
+        best = answer.argmax(axis=1)
         return np.asarray(np.eye(action_masks.shape[1], dtype=np.float32).take(best, axis=0))
 
 

@@ -9,6 +9,11 @@ def seat_name(seat: int) -> str:
     return f"player_{seat}"
 
 
+def seen_name(distance: int, players: int) -> str:
+    """What an observer calls the seat this far to its left."""
+    return "You" if distance == 0 else "Opponent" if players == 2 else f"Opponent {distance}"
+
+
 @inlined
 def small_index(number: int) -> int:
     """A number from 0 to 255, marked as such so that indexing with it needs no test for a negative."""

@@ -19,10 +19,13 @@ class SetUp:
     """Lasts for one episode. As it stands here, it takes no options and tells nothing."""
 
     options: ClassVar[tuple[str, ...]] = ()
+    steers = False  # Whether `before_move` must be called.
+    watches = False  # Whether `after_move` must be called after every move, and not only the last.
 
     def __init__(self, game: Game, rules: Any, states: States, options: Mapping[str, Any]) -> None:
         """Start the one game in `states`. `rules` may ask for a random start."""
-        warn_of_unknown_options(options, self.options)
+        if options:
+            warn_of_unknown_options(options, self.options)
         game.start(states, rules)
 
     def before_move(self, states: States, action: int) -> None:

@@ -87,7 +87,7 @@ class TabledBatch(BatchEnv):
             self._start, self.game.max_moves, made, moving, positions, self._counts, terminated, truncated
         )
         is_over = terminated | truncated
-        if self._rules.random_start:
+        if self.rules.random_start:
             self.start(np.flatnonzero(is_over))
         _show(self._shown, positions, _as_rows(observations), _as_rows(masks), movers)
         finals = self._tables.all_observations, self._tables.states

@@ -12,7 +12,7 @@ from handzoo.core.errors import HandzooError
 from handzoo.envs.base.flags import flag, whole_number
 from handzoo.envs.base.game import Game, Modules, States
 from handzoo.envs.base.seats import seat_name
-from handzoo.envs.chopsticks import observation
+from handzoo.envs.chopsticks import consistency, observation
 from handzoo.envs.chopsticks import rules as logic
 
 
@@ -118,9 +118,7 @@ class Chopsticks(Game):
 
     def playable_states(self, states: States) -> States:
         states = super().playable_states(states)
-        alive = states["hands"][:, : self.players, logic.HIGH] > 0
-        can_move = alive[np.arange(len(states)), states["to_move"]] & (alive.sum(axis=1, dtype=np.int8) > 1)
-        if not (can_move | states["terminated"]).all():
+        if not consistency.can_all_go_on(self.rules, states):
             raise HandzooError("A state is impossible: the seat to move has no legal action, yet it goes on.")
         return states
 
@@ -134,9 +132,9 @@ class Chopsticks(Game):
         raise HandzooError(f"hands must hold from 0 to {most} in {steps}, not {points!r}.")
 
     def _decode(self, observations: NDArray[np.float32]) -> States:
-        return observation.decode(self.rules, observations)
+        observation.decode(self.rules, observations, states := np.zeros(len(observations), logic.STATE))
+        return states
 
     def _in_range(self, states: States) -> NDArray[np.bool_]:
-        hands = states["hands"][:, : self.players]
-        low, high = hands[:, :, logic.LOW], hands[:, :, logic.HIGH]
-        return np.asarray(((low >= 0) & (low <= high) & (high < self.rules.dead_at)).all(axis=1))
+        consistency.check(self.rules, states, possible := np.empty(len(states), np.bool_))
+        return possible

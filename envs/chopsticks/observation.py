@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.core.jit import inlined
+from handzoo.core.jit import inlined, kernel
 from handzoo.envs.base.seats import seat_after
-from handzoo.envs.chopsticks.rules import HIGH, STATE, Rules, State
+from handzoo.envs.chopsticks.rules import Rules, State, count_alive
 
 
 def size(rules: Rules) -> int:
@@ -23,9 +23,13 @@ def write_observation(rules: Rules, state: State, observer: int, out: NDArray[np
             out[np.uint64((2 * distance + hand) * rules.dead_at + state.hands[seat, hand])] = 1
 
 
-def decode(rules: Rules, observations: NDArray[np.float32]) -> NDArray[np.void]:
-    states = np.zeros(len(observations), STATE)
-    hands = observations.reshape(len(observations), rules.players, 2, rules.dead_at).argmax(axis=3)
-    states["hands"][:, : rules.players] = hands
-    states["terminated"] = np.count_nonzero(hands[:, :, HIGH], axis=1) < 2
-    return states
+@kernel
+def decode(rules: Rules, observations: NDArray[np.float32], states: NDArray[np.void]) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        for hand in range(2 * rules.players):
+            units = 0
+            for place in range(rules.dead_at):
+                units += place * (observations[row, np.uint64(hand * rules.dead_at + place)] > 0.5)
+            state.hands[hand >> 1, hand & 1] = min(units, rules.dead_at)
+        state.terminated = count_alive(rules, state) < 2

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -74,8 +74,8 @@ class BatchEnv(FixedOptions):
     ) -> None:
         self.game = game
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        self._referee = Referee(game, illegal)
-        self._rules = starting_rules(game, random_start)
+        self.referee = Referee(game, illegal)
+        self.rules = starting_rules(game, random_start)
         self._states = np.zeros(self.num_envs, game.state_dtype)
         self._is_seeded = False  # Without a seed, not before the first game: copies of a new env must differ.
         self._twins: NDArray[np.bool_] | None = None  # Games that were given another's generator.
@@ -111,7 +111,7 @@ class BatchEnv(FixedOptions):
         moves = action_numbers(given, self._num_actions)
         result = self._advance(moves, moving, may_forfeit=False)
         while not isinstance(result, Step):
-            self._referee.object_to(given.item(result), self._present_states(), result)
+            self.referee.object_to(given.item(result), self._present_states(), result)
             result = self._advance(moves, moving, may_forfeit=True)
         if self._twins is not None and len(again := result.finished[self._twins[result.finished]]):
             movers = result.player[again] = self.start(again)
@@ -156,9 +156,18 @@ class BatchEnv(FixedOptions):
             self._states["rng"][games] ^= self._salts[games] * self._twins[games]
             self._twins[games] = False
             self._twins = self._twins if self._twins.any() else None
-        self.game.kernels.start(self._rules, self._states, games)
+        self.game.kernels.start(self.rules, self._states, games)
         self._take_up_states(games)
         return self._states["to_move"][games].astype(np.int64)
+
+    def start_alone(self, new_set_up: Any, options: Mapping[str, Any]) -> Any:
+        """Start a batch of one through its game's set-up. A refused option changes nothing."""
+        self._require_seed()
+        states = self._states.copy() if options else self._states
+        set_up = new_set_up(self.game, self.rules, states, options)
+        self._states = self.live_states = states
+        self._has_started = True
+        return set_up
 
     def to_move(self, games: Indices) -> NDArray[np.int64]:
         return (self._present_states() if len(games) else self._states)["to_move"][games].astype(np.int64)
@@ -179,7 +188,7 @@ class BatchEnv(FixedOptions):
         moves = action_numbers(actions, self._num_actions)
         result = self._play(games, moves, may_forfeit=False)
         while not isinstance(result, Moves):
-            self._referee.object_to(actions.item(result), self._present_states(), games[result])
+            self.referee.object_to(actions.item(result), self._present_states(), games[result])
             result = self._play(games, moves, may_forfeit=True)
         return result
 
@@ -195,7 +204,7 @@ class BatchEnv(FixedOptions):
 
     def _advance(self, moves: NDArray[np.int64], moving: NDArray[np.bool_], may_forfeit: bool) -> Step | int:
         """The step; or, with nothing changed, the index of an illegal move."""
-        count, constants = self.num_envs, (self._rules, self._width, self._words)
+        count, constants = self.num_envs, (self.rules, self._width, self._words)
         fixed, given = (constants, None) if count >= LARGE_BATCH else (None, constants)
         loop, words = step_loop(*self.game.modules, fixed), self._states.view(np.uint64).reshape(count, -1)
         outputs, finals = self._blank_outputs(), np.empty((count, self._words), np.uint64)

@@ -11,12 +11,13 @@ from numba import boolean, float32, float64, int8, int64
 from numpy.typing import NDArray
 
 from handzoo.core.jit import kernel
-from handzoo.core.simd import prefetch
+from handzoo.core.simd import copy_record, prefetch
 
 Array = NDArray[Any]
 
 # The outcome of a move is the next seat to move, or one of these.
 ILLEGAL, TERMINATED, TRUNCATED = -1, -2, -3
+NOBODY = -1
 GAMES_IN_CACHE = 2048  # Up to here, prefetching costs more than it saves.
 
 
@@ -90,12 +91,52 @@ class Kernels:
         return self._direct(play, int64[::1], int64[::1], boolean, out)
 
     @functools.cached_property
+    def step(self) -> Any:
+        logic = self._logic
+
+        def step(rules: Any, states: Array, actions: Array, out: Any) -> int:
+            """Fills in a `Transition`, and returns -1; or else the row of an illegal action."""
+            after, rewards, terminated, truncated = out
+            for row in range(len(states)):
+                copy_record(after[row], states[row])
+                state = after[row]
+                if not (state.terminated or state.truncated):
+                    if not logic.is_legal(rules, state, actions[row]):
+                        return row
+                    logic.play(rules, state, actions[row], rewards[row])
+                terminated[row], truncated[row] = state.terminated, state.truncated
+            return -1
+
+        states = numba.from_dtype(self._kind.state_dtype)[::1]
+        return self._direct(
+            step, int64[::1], numba.types.Tuple([states, float32[:, ::1], boolean[::1], boolean[::1]])
+        )
+
+    @functools.cached_property
+    def compare(self) -> Any:
+        view = self._view
+
+        def compare(rules: Any, states: Array, rows: Array, scratch: Array, tolerance: Any) -> int:
+            """The first state whose observation from seat 0 is not its row; or -1."""
+            for row in range(len(states)):
+                view.write_observation(rules, states[row], np.int64(0), scratch)
+                is_near = True
+                for place in range(len(scratch)):
+                    is_near &= abs(scratch[place] - rows[row, place]) <= tolerance
+                if not is_near:
+                    return row
+            return -1
+
+        return self._direct(compare, float32[:, ::1], float32[::1], float32)
+
+    @functools.cached_property
     def observe_one(self) -> Any:
         logic, view = self._logic, self._view
 
         def observe_one(rules: Any, states: Array, seat: int, out: Array, mask: Array) -> None:
             state = states[0]
             view.write_observation(rules, state, seat, out)
+            mask[:] = 0
             if seat == state.to_move and not (state.terminated or state.truncated):
                 logic.write_mask(rules, state, mask)
 
@@ -105,7 +146,10 @@ class Kernels:
     def play_one(self) -> Any:
         logic = self._logic
 
-        def play_one(rules: Any, states: Array, action: int, may_forfeit: bool, rewards: Array) -> int:
+        def play_one(
+            rules: Any, states: Array, action: int, may_forfeit: bool, rewards: Array, learner: int
+        ) -> int:
+            """The outcome, which is TERMINATED too if there is a `learner` and it has gone out."""
             state = states[0]
             rewards[:] = 0
             if not logic.is_legal(rules, state, action):
@@ -113,9 +157,11 @@ class Kernels:
                     logic.forfeit(rules, state, rewards)
                 return ILLEGAL
             logic.play(rules, state, action, rewards)
+            if learner != NOBODY and logic.is_out(state, learner):
+                return TERMINATED
             return TERMINATED if state.terminated else TRUNCATED if state.truncated else state.to_move
 
-        return self._direct(play_one, int64, boolean, float64[::1])
+        return self._direct(play_one, int64, boolean, float64[::1], int64)
 
 
 @functools.cache

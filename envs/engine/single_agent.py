@@ -50,7 +50,7 @@ class SingleAgentBatch:
     ) -> None:
         self.batch, self.game, self.num_envs = batch, batch.game, batch.num_envs
         self.decisions = 0  # By all seats.
-        self.seats, self._seats_to_draw = np.zeros(self.num_envs, np.int64), _seats_to_draw(seat, self.game)
+        self.seats, self._seats_to_draw = np.zeros(self.num_envs, np.int64), seats_to_draw(seat, self.game)
         self._unpaid = np.zeros(self.num_envs)  # Rewards that no step has handed over yet.
         self._outcomes = np.zeros(self.num_envs, np.int64)  # Of each game's last move, for its learner.
         self._all = np.arange(self.num_envs)
@@ -67,7 +67,9 @@ class SingleAgentBatch:
     @opponent.setter
     def opponent(self, agent: Policy) -> None:
         # Agents are a later layer, and a name or a run may be assigned here at any time.
-        policy: Policy = part("handzoo.agents.loading:resolve")(agent, self.game)
+        self._seat_opponent(part("handzoo.agents.loading:resolve")(agent, self.game))
+
+    def _seat_opponent(self, policy: Policy) -> None:
         self._opponent, self._line_up = policy, LineUp([policy] * self.game.players, self.num_envs)
         if "rng" in vars(self):
             self._line_up.begin(self._all, self.rng.random)
@@ -103,10 +105,7 @@ class SingleAgentBatch:
             self._line_up.begin(games, self.rng.random)
             self._reply(games[movers != seats])
             games = games[self._outcomes[games] < 0]
-        raise HandzooError(
-            f"{MAX_FALSE_STARTS:,} games of {self.game} in a row ended before the learner's first turn. "
-            "Choose an earlier seat or another opponent."
-        )
+        raise too_many_false_starts(self.game)
 
     def step(self, actions: ArrayLike) -> Outcome:
         """Play each learner's action and the replies. A game that is over is left alone until `restart`."""
@@ -200,10 +199,17 @@ def _settle(
     return count
 
 
-def _seats_to_draw(seat: object, game: Game) -> tuple[int, int]:
+def seats_to_draw(seat: object, game: Game) -> tuple[int, int]:
     if not isinstance(seat, str):
         first = whole_number("seat", seat, 0, game.players - 1)
         return first, first + 1
     if seat != "random":
         raise HandzooError(f"seat must be 'random' or a number from 0 to {game.players - 1}, not {seat!r}.")
     return 0, game.players
+
+
+def too_many_false_starts(game: Game) -> HandzooError:
+    return HandzooError(
+        f"{MAX_FALSE_STARTS:,} games of {game} in a row ended before the learner's first turn. "
+        "Choose an earlier seat or another opponent."
+    )

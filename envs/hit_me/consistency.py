@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.jit import internal_inlined, kernel
-from handzoo.envs.base.seats import seat_after
+from handzoo.envs.base.seats import seat_after, small_index
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.rules import HIDDEN, MAX_HITS, MAX_RANK, Rules, State
 
@@ -19,14 +19,24 @@ def are_possible(rules: Rules, states: NDArray[np.void]) -> NDArray[np.bool_]:
 
 
 @kernel
+def are_all_dealt(rules: Rules, states: Any) -> bool:
+    dealt = True
+    for state in states:
+        for seat in range(rules.players):
+            dealt &= state.seats[seat].cards[HIDDEN] != 0
+    return dealt
+
+
+@kernel
 def _check(rules: Rules, states: Any, counts: NDArray[np.int16], possible: NDArray[np.bool_]) -> None:
+    largest_gain = abs(logic.score_gain(rules, logic.worst_total(rules), True))
     for index in range(len(states)):
         state = states[index]
         possible[index] = (
             0 <= state.dealer < rules.players
             and 0 <= state.to_move < rules.players
             and _cards_add_up(rules, state, counts)
-            and _standing_fits(rules, state)
+            and _standing_fits(rules, state, largest_gain)
             and (state.terminated or _turns_fit(rules, state))
         )
 
@@ -38,13 +48,16 @@ def _cards_add_up(rules: Rules, state: State, counts: NDArray[np.int16]) -> bool
         hand, visible = state.seats[seat], 0
         if not 0 <= hand.hits <= rules.max_hits - hand.held:
             return False
-        for place in range(2 + MAX_HITS):
+        for place in range(2 + hand.hits):
             card = np.int64(hand.cards[place])
-            if abs(card) > rules.max_rank or (place != HIDDEN and (card != 0) != (place < 2 + hand.hits)):
+            if abs(card) > rules.max_rank or (place != HIDDEN and card == 0):
                 return False
-            counts[logic.kind_of(rules, int(card))] += card != 0
+            counts[small_index(logic.kind_of(rules, int(card)))] += card != 0
             visible += int(card) * (place != HIDDEN)
-        if visible != hand.visible:
+        strays = False
+        for place in range(2 + MAX_HITS):
+            strays |= (place >= 2 + hand.hits) & (hand.cards[place] != 0)
+        if strays or visible != hand.visible:
             return False
     fits = abs(np.int64(state.next_card)) <= rules.max_rank
     for kind in range(2 * rules.max_rank):
@@ -54,9 +67,9 @@ def _cards_add_up(rules: Rules, state: State, counts: NDArray[np.int16]) -> bool
 
 
 @internal_inlined
-def _standing_fits(rules: Rules, state: State) -> bool:
+def _standing_fits(rules: Rules, state: State, largest_gain: int) -> bool:
     played, total = rules.rounds - state.rounds_left, 0
-    most = played * abs(logic.score_gain(rules, logic.worst_total(rules), True))
+    most = played * largest_gain
     least, fits = -most if rules.mode == logic.SIGNED_TOTAL else 0, 0 <= played <= rules.rounds
     for seat in range(rules.players):
         hand = state.seats[seat]

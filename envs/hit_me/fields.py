@@ -1,16 +1,16 @@
-"""Reading single fields of an observation in compiled code, which is far quicker than decoding all of it."""
+"""Reading an observation in compiled code: single fields, or all of it."""
 
 import functools
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError
-from handzoo.core.jit import inlined
+from handzoo.core.jit import inlined, kernel
 from handzoo.envs.hit_me import observation
 from handzoo.envs.hit_me.observation import Floats, score_scale
-from handzoo.envs.hit_me.rules import Rules
+from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, ROUND, Rules, give
 
 
 class Places(NamedTuple):
@@ -20,6 +20,7 @@ class Places(NamedTuple):
     unseen: int
     total: int
     dealer: int
+    to_move: int
     held: int
     cards: int
     visible: int
@@ -57,7 +58,8 @@ def hit_or_hold(hits: ArrayLike) -> np.ndarray[tuple[int, ...], np.dtype[np.floa
 
 @inlined
 def whole(value: float, scale: int) -> int:
-    return int(np.rint(np.float32(value) * np.float32(scale)))
+    scaled = np.float32(value) * np.float32(scale)
+    return int(np.rint(scaled if abs(scaled) < 1e9 else np.float32(0)))  # NaN has no whole number.
 
 
 @inlined
@@ -74,3 +76,38 @@ def up_card(rules: Rules, at: Places, row: Floats, seat: int, place: int) -> int
 @inlined
 def score(rules: Rules, at: Places, row: Floats, seat: int) -> int:
     return whole(row[at.scores + seat], score_scale(rules))
+
+
+@kernel
+def decode(rules: Rules, at: Places, rows: Floats, states: NDArray[np.void]) -> None:
+    """Into blank states. Only the fields that the rest follow from are read."""
+    for index in range(len(states)):
+        state, row, most = states[index], rows[index], rules.max_rank
+        state.terminated = True
+        give(
+            rules,
+            state,
+            0,
+            HIDDEN,
+            min(max(hidden_card(rules, at, row), -most), most) or 1,
+        )
+        for seat in range(rules.players):
+            hand, start = state.seats[seat], seat * at.seat
+            for place in range(1 + rules.max_hits):
+                card = min(max(up_card(rules, at, row, seat, place), -most), most)
+                if card == 0:
+                    break
+                give(rules, state, seat, FIRST_UP + place, card)
+                hand.hits = place
+            hand.held = row[at.held + start] > 0.5
+            if row[at.dealer + start] > 0.5:
+                state.dealer = seat
+            if row[at.to_move + start] > 0.5:
+                state.to_move, state.terminated = seat, False
+            if rules.mode != ROUND:
+                hand.score = score(rules, at, row, seat)
+                hand.deal_order = whole(row[at.deal_order + seat], rules.players)
+        is_round = rules.mode == ROUND
+        state.rounds_left = (
+            int(not state.terminated) if is_round else whole(row[at.rounds_left], rules.rounds)
+        )

@@ -12,9 +12,9 @@ from handzoo.core.errors import HandzooError
 from handzoo.envs.base.flags import flag
 from handzoo.envs.base.game import Game, Modules, States
 from handzoo.envs.base.seats import seat_name
-from handzoo.envs.hit_me import observation
+from handzoo.envs.hit_me import fields, observation
 from handzoo.envs.hit_me import rules as logic
-from handzoo.envs.hit_me.consistency import are_possible
+from handzoo.envs.hit_me.consistency import are_all_dealt, are_possible
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -75,7 +75,7 @@ class HitMe(Game):
 
     def playable_states(self, states: States) -> States:
         states = super().playable_states(states)
-        if not states["seats"]["cards"][:, : self.players, logic.HIDDEN].all():
+        if not are_all_dealt(self.rules, states):
             raise HandzooError(
                 "A state lacks a hidden card, as those from decode do. Get whole ones from sample_states."
             )
@@ -110,7 +110,9 @@ class HitMe(Game):
         return "hit" if action == logic.HIT else "hold"
 
     def _decode(self, observations: NDArray[np.float32]) -> States:
-        return observation.decode(self.rules, observations)
+        states = np.zeros(len(observations), logic.STATE)
+        fields.decode(self.rules, fields.places_in(self.rules), observations, states)
+        return states
 
     def _in_range(self, states: States) -> NDArray[np.bool_]:
         return are_possible(self.rules, states)

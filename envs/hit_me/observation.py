@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from handzoo.core.jit import inlined
 from handzoo.core.simd import add_up, if_above, load, store_first, width_of
 from handzoo.envs.base.seats import seat_after, small_index
-from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, MATCH, ROUND, STATE, WINNER_DEALS, Rules, State, total
+from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, MATCH, ROUND, WINNER_DEALS, Rules, State, total
 
 Floats = NDArray[np.float32]
 
@@ -110,24 +110,3 @@ def _write_sum(rules: Rules, value: int, out: Floats, at: int) -> int:
     out[np.uint64(at)] = np.float32(value) / np.float32(rules.max_rank)
     store_first(out, at + 1, 2 * rules.max_rank, load(COUNTING, 0, KINDS) < abs(np.float32(value)))
     return at + 1 + 2 * rules.max_rank
-
-
-def decode(rules: Rules, observations: Floats) -> NDArray[np.void]:
-    seen = np.ascontiguousarray(observations).view(layout(rules))[:, 0]
-    states = np.zeros(len(seen), STATE)
-    seats, table = states["seats"][:, : rules.players], seen["seats"]
-    hidden = seen["hidden"].argmax(axis=1) - rules.max_rank
-    seats["cards"][:, 0, HIDDEN] = hidden + (hidden >= 0)
-    seats["cards"][:, :, FIRST_UP : 2 + rules.max_hits] = np.rint(table["cards"] * rules.max_rank)
-    seats["visible"] = np.rint(table["visible"] * rules.max_rank)
-    seats["hits"], seats["held"] = table["hits"].argmax(axis=2), table["held"] > 0
-    states["gone"][:, : 2 * rules.max_rank] = np.rint((1 - seen["unseen"]) * rules.copies)
-    states["dealer"], states["to_move"] = table["dealer"].argmax(axis=1), table["to_move"].argmax(axis=1)
-    states["terminated"] = ~table["to_move"].any(axis=1)
-    if rules.mode == ROUND:
-        states["rounds_left"] = ~states["terminated"]
-    else:
-        states["rounds_left"] = np.rint(seen["rounds_left"] * rules.rounds)
-        seats["score"] = np.rint(seen["scores"] * score_scale(rules))
-        seats["deal_order"] = np.rint(seen["deal_order"] * rules.players)
-    return states

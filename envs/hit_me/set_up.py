@@ -1,12 +1,16 @@
 """Stacked decks, and the cards shown in the last round."""
 
 import collections
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
+from handzoo.core.jit import kernel
 from handzoo.envs.base.flags import whole_number
 from handzoo.envs.base.game import States
 from handzoo.envs.base.set_up import SetUp
@@ -16,40 +20,57 @@ from handzoo.envs.hit_me.game import HitMe
 
 class StackedDecks(SetUp):
     options = ("deck",)
+    _stack: list[int]
+    _shown: NDArray[np.int8] | None
 
     def __init__(self, game: HitMe, rules: Any, states: States, options: Mapping[str, Any]) -> None:
         self._stacks = _checked_stacks(game, options["deck"]) if "deck" in options else []
         super().__init__(game, rules, states, options)
-        self.game, self._rounds_left = game, game.rounds
-        self._shown = np.zeros((game.players, 2 + game.max_hits), np.int8)
-        self._redeal(states)
+        self.game, self._rounds_left, self._shown = game, game.rounds, None
+        self.steers, self.watches = bool(self._stacks), game.rounds > 1
+        if self.steers:
+            self._redeal(states)
 
     def before_move(self, states: States, action: int) -> None:
-        self._may_end_round = action == logic.HOLD or self._hits_made >= self.game.max_hits - 1
-        self._hits_made += action == logic.HIT
         if self._stack and action == logic.HIT:
             states["next_card"] = self._stack.pop(0)
 
     def after_move(self, states: States) -> bool:
-        if not self._may_end_round or states["rounds_left"].item() == self._rounds_left:
+        shown = np.empty((self.game.players, 2 + self.game.max_hits), np.int8)
+        if _shown_copier()(states, shown) == self._rounds_left:
             return False
-        self._rounds_left -= 1
-        self._shown = self.game.infos(states)["last_round"][0]
-        if self._rounds_left:
+        self._rounds_left, self._shown = self._rounds_left - 1, shown
+        if self.steers and self._rounds_left:
             self._redeal(states)
         return True
 
     def info(self) -> dict[str, Any]:
+        if self._shown is None:
+            return {"last_round": np.zeros((self.game.players, 2 + self.game.max_hits), np.int8)}
         return {"last_round": self._shown.copy()}
 
     def _redeal(self, states: States) -> None:
         """Deal a fresh round again from its stacked cards, if it has any."""
-        self._stack, self._hits_made = self._stacks.pop(0) if self._stacks else [], 0
+        self._stack = self._stacks.pop(0) if self._stacks else []
         if self._stack:
             logic.gather_cards(self.game.rules, states[0])
             for number in range(2 * self.game.players):
                 states["next_card"] = self._stack.pop(0) if self._stack else 0
                 logic.deal_card(self.game.rules, states[0], number)
+
+
+@functools.cache
+def _shown_copier() -> Any:
+    """Indexing records from Python would take longer than a move. The kernel returns the rounds left."""
+
+    def copy_shown(states: States, out: NDArray[np.int8]) -> Any:
+        for seat in range(out.shape[0]):
+            for place in range(out.shape[1]):
+                out[seat, place] = states[0].seats[seat].shown[place]
+        return states[0].rounds_left
+
+    compiled: Any = kernel(copy_shown)
+    return compiled.compile((numba.from_dtype(logic.STATE)[::1], numba.int8[:, ::1]))
 
 
 def _is_list(value: object) -> bool:

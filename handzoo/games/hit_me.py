@@ -7,6 +7,8 @@ V0 = Entry(
     game="handzoo.envs.hit_me.game:HitMe",
     set_up="handzoo.envs.hit_me.set_up:StackedDecks",
     drawing="handzoo.envs.hit_me.drawing:draw",
+    text="handzoo.envs.hit_me.text",
+    jax="handzoo.envs.hit_me.jax_rules:JaxHitMe",
     openspiel="handzoo.envs.hit_me.spiel:HitMeState",
     agents={
         "lookahead": "handzoo.agents.hit_me.heuristics:Lookahead",
@@ -16,8 +18,17 @@ V0 = Entry(
     solvers=(
         "handzoo.solvers.hit_me.exact.solve:ONE_PLAYER",
         "handzoo.solvers.hit_me.exact.solve:CFR",
-        "handzoo.solvers.hit_me.bounded.reference:REFERENCE_1",
+        "handzoo.solvers.hit_me.bounded.reference:ROUND",
+        "handzoo.solvers.hit_me.bounded.reference:MATCH",
+        "handzoo.solvers.hit_me.bounded.reference:WINNER_DEALS",
+        "handzoo.solvers.hit_me.bounded.reference:RUNNING_TOTAL",
+        "handzoo.solvers.hit_me.bounded.reference:SIGNED_TOTAL",
+        "handzoo.solvers.hit_me.bounded.reference:THREE_PLAYERS",
+        "handzoo.solvers.hit_me.bounded.reference:FOUR_PLAYERS",
+        "handzoo.solvers.hit_me.bounded.reference:THREE_PLAYERS_MATCH",
+        "handzoo.solvers.hit_me.bounded.large_table:EXTRAPOLATED",
     ),
+    built="handzoo.solvers.hit_me.bounded.reference:built",
     scorers=(
         "handzoo.evaluation.hit_me.exact:EXACT",
         "handzoo.evaluation.hit_me.sampled:ONE_PLAYER",

@@ -34,7 +34,9 @@ class Nim(Game):
         return states
 
     def _in_range(self, states):
-        return (states["stones"] >= 0) & (states["stones"] <= self.stones)
+        return (
+            np.isin(states["to_move"], (0, 1)) & (states["stones"] >= 0) & (states["stones"] <= self.stones)
+        )
 
 
 @dataclasses.dataclass(frozen=True)

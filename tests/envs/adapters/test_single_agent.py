@@ -13,7 +13,7 @@ from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecMonitor
 
 import handzoo
-from handzoo import HandzooError
+from handzoo import HandzooError, agents
 from handzoo.envs import chopsticks_v0, hit_me_v0
 from handzoo.envs.illegal import ForfeitWarning
 from handzoo.envs.render import modes
@@ -315,3 +315,28 @@ def test_masks_survive_training_evaluation_and_reloading(tmp_path):
     single = gymnasium.make(IDS["chopsticks"], illegal="raise")
     model = MaskablePPO("MultiInputPolicy", single, n_steps=64, n_epochs=1, seed=0).learn(64)
     assert -1 <= evaluate_policy(model, model.get_env(), 3)[0] <= 1
+
+
+@pytest.mark.parametrize("opponent", ["random", "lookahead", agents.mixture(["random", "lookahead"])])
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("Chopsticks", {"max_moves": 15}),
+        ("Chopsticks", {"players": 4, "fingers": 3, "random_start": True}),
+        ("HitMe", {"players": 3, "mode": "winner_deals"}),
+    ],
+)
+def test_one_game_is_a_batch_of_one_move_for_move(name, flags, opponent):
+    one = gymnasium.make(f"handzoo/{name}-v0", opponent=opponent, **flags)
+    many = gymnasium.make_vec(f"handzoo/{name}-v0", 1, opponent=opponent, autoreset_mode="NextStep", **flags)
+    one.np_random = np.random.default_rng(0)
+    many.np_random = np.random.default_rng(0)
+    many._episodes.rng, dice = copy.deepcopy(one.np_random), np.random.default_rng(1)
+    for _ in range(30):
+        seen, batched, is_over = one.reset()[0], many.reset()[0], False
+        while not is_over:
+            np.testing.assert_array_equal(seen["observation"], batched["observation"][0])
+            action = dice.choice(np.flatnonzero(seen["action_mask"]))
+            (seen, *result, _), (batched, *results, _) = one.step(action), many.step([action])
+            assert result == pytest.approx([each[0] for each in results])
+            is_over = any(result[1:])

@@ -1,0 +1,72 @@
+"""Chopsticks a second time, in `jax.numpy`. Tests hold it to `rules.py`."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from handzoo.envs.adapters.jax_env import JaxEnv, first_after, from_seat, place_scores
+from handzoo.envs.chopsticks.rules import HIGH, LOW
+
+
+class Table(NamedTuple):
+    hands: Array  # (seats, low or high), in units
+    moves: Array
+    to_move: Array
+    terminated: Array
+    truncated: Array
+
+
+class JaxChopsticks(JaxEnv):
+    def _dice_count(self) -> int:
+        return int(self.rules.players * self.rules.random_start)
+
+    def _start(self, dice: Array) -> Table:
+        hands = jnp.full((self.rules.players, 2), self.rules.point, jnp.int32)
+        if self.rules.random_start:
+            live_pairs = np.transpose(np.triu_indices(self.rules.dead_at))[1:]
+            hands = jnp.asarray(live_pairs, jnp.int32)[dice % len(live_pairs)]
+        return Table(hands, jnp.int32(0), jnp.int32(0), jnp.bool_(False), jnp.bool_(False))
+
+    def _mask(self, table: Table) -> Array:
+        rules, hands = self.rules, from_seat(table.to_move, table.hands)
+        # Of two equal hands only the low one counts.
+        counts = jnp.stack([hands[:, LOW] > 0, hands[:, HIGH] > hands[:, LOW]], axis=1)
+        taps = counts[0, None, :, None] & counts[1:, None, :]
+        (low, high), new_low = hands[0], jnp.arange(rules.dead_at)
+        new_high = low + high - new_low
+        fits = (new_low <= new_high) & (new_high < rules.dead_at) & ((low > 0) | rules.revive)
+        is_swap = (new_low == low) & (low != high) & rules.swap
+        is_even_enough = (new_low == new_high) | (not rules.nubs)
+        is_change = (new_low != low) & is_even_enough & ((new_low >= rules.point) | rules.suicide)
+        return jnp.concatenate([taps.ravel(), fits & (is_change | is_swap) & rules.splits])
+
+    def _play(self, table: Table, action: Array, dice: Array) -> tuple[Table, Array]:
+        rules, own = self.rules, table.hands[table.to_move]
+        new_low = action - 4 * (rules.players - 1)
+        seat = jnp.where(new_low < 0, (table.to_move + 1 + action // 4) % rules.players, table.to_move)
+        total = table.hands[seat, action & 1] + own[action >> 1 & 1]
+        tapped = jnp.where(total < rules.dead_at, total, (total - rules.dead_at) * rules.zombies)
+        one = jnp.where(new_low < 0, tapped, new_low)
+        other = jnp.where(new_low < 0, table.hands[seat, ~action & 1], own[LOW] + own[HIGH] - new_low)
+        hands, rewards = self._with_hands(table, seat, jnp.minimum(one, other), jnp.maximum(one, other))
+        is_alive = hands[:, HIGH] > 0
+        terminated, moves = is_alive.sum() == 1, table.moves + 1
+        to_move = first_after(table.to_move, is_alive | terminated)
+        return Table(hands, moves, to_move, terminated, (moves >= rules.max_moves) & ~terminated), rewards
+
+    def _forfeit(self, table: Table) -> tuple[Table, Array]:
+        hands, rewards = self._with_hands(table, table.to_move, jnp.int32(0), jnp.int32(0))
+        return table._replace(hands=hands, terminated=jnp.bool_(True)), rewards
+
+    def _with_hands(self, table: Table, seat: Array, low: Array, high: Array) -> tuple[Array, Array]:
+        """Also the change in each seat's score, since the seats still alive share first place."""
+        hands = jnp.where(
+            jnp.arange(self.rules.players)[:, None] == seat, jnp.stack([low, high]), table.hands
+        )
+        return hands, place_scores(hands[:, HIGH] > 0) - place_scores(table.hands[:, HIGH] > 0)
+
+    def _observe(self, table: Table, seat: Array) -> Array:
+        is_held = from_seat(seat, table.hands)[:, :, None] == jnp.arange(self.rules.dead_at)
+        return is_held.ravel().astype(jnp.float32)
