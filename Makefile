@@ -29,5 +29,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[train,render,ray,onnx,openspiel,dev]"
+	$(INSTALL) --editable ".[train,render,ray,onnx,openspiel,text,jax,dev]"
 	touch $@

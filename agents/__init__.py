@@ -1,9 +1,22 @@
 """Baselines, solved play and trained agents."""
 
 from handzoo.agents.combining import by_seat, mixture
+from handzoo.agents.language.chat import from_chat
+from handzoo.agents.language.local import from_transformers
 from handzoo.agents.loading import load
 from handzoo.agents.named import names
 from handzoo.agents.sb3 import from_sb3
 from handzoo.agents.wrappers import from_actor, from_function, from_torch
 
-__all__ = ["by_seat", "from_actor", "from_function", "from_sb3", "from_torch", "load", "mixture", "names"]
+__all__ = [
+    "by_seat",
+    "from_actor",
+    "from_chat",
+    "from_function",
+    "from_sb3",
+    "from_torch",
+    "from_transformers",
+    "load",
+    "mixture",
+    "names",
+]

@@ -7,6 +7,7 @@ from typing import Any
 
 from handzoo.agents.flattening import mixed, seated
 from handzoo.agents.importing import import_callable, names_code
+from handzoo.agents.language import chat, local
 from handzoo.agents.named import has_agent, named, names
 from handzoo.agents.onnx_policy import OnnxPolicy
 from handzoo.agents.storing import load_run, read_agent
@@ -14,7 +15,7 @@ from handzoo.core.errors import HandzooError, unknown
 from handzoo.envs.base.catalog import game_names, make_game
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import BySeat, Greedy, Mixture, Policy, parts_of, seat_agents
-from handzoo.solvers.protocol import solvers_of, why_unsolved
+from handzoo.solvers.protocol import built_in, solvers_of, why_unsolved
 
 Agent = Policy | str | os.PathLike[str]
 
@@ -97,6 +98,16 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
     text = os.fspath(agent)
     if isinstance(agent, str) and game and (policy := named(text, game)) is not None:
         return policy
+    for scheme, load_model in ((local.SCHEME, local.from_hub), (chat.SCHEME, chat.from_address)):
+        if text.startswith(scheme):
+            if game is None:
+                raise HandzooError(
+                    f"Name the game that {text} is to play: {' or '.join(game_names('text'))}."
+                )
+            return load_model(text.removeprefix(scheme), game)
+    if built := built_in(text):
+        own, solver = built
+        return solver.solve(game if game and solver.covers(game) else own).policy
     if text and os.path.isdir(text):
         return load_run(text)
     if (suffix := Path(text).suffix.lower()) in (".onnx", ".safetensors") and not names_code(text):

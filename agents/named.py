@@ -51,6 +51,7 @@ def name_given_to(policy: Policy) -> str | None:
     return _GIVEN_OUT.get(id(policy))
 
 
+@functools.lru_cache(maxsize=64)
 def _builders(game: Game) -> dict[str, tuple[str, Callable[[Any], Policy]]]:
     builders = {name: (name, part(at)) for name, at in CATALOG[game.id].agents.items()}
     builders["random"] = "random", lambda game: uniform

@@ -65,14 +65,14 @@ def load_run(folder: run_format.Folder) -> Policy:
 
 
 def _parts(agent: Policy) -> tuple[Policy, ...]:
-    if isinstance(agent, Greedy | _Bound):
+    if isinstance(agent, Greedy | ForGame):
         return (agent.policy,)
     return agent.policies if isinstance(agent, Mixture) else agent.agents if isinstance(agent, BySeat) else ()
 
 
 def _described(agent: Policy, prefix: str, tensors: Tensors, prefixes: dict[int, str]) -> dict[str, Any]:
     """Adds the agent's arrays to `tensors`. A part that plays several seats is stored once."""
-    if name := name_given_to(agent.policy if isinstance(agent, _Bound) else agent):
+    if name := name_given_to(agent.policy if isinstance(agent, ForGame) else agent):
         return {"kind": "named", "name": name}
     if isinstance(agent, WITH_WEIGHTS):
         prefix = prefixes.setdefault(id(agent), prefix)
@@ -107,11 +107,11 @@ def _named(name: str, game: Game) -> Policy:
     if (policy := named(name, game)) is None:
         raise ValueError(f"{game} has no agent named {name!r}")
     # A stored agent knows its game, though `random` serves for any.
-    return _Bound(policy, game) if name == "random" else policy
+    return ForGame(policy, game) if name == "random" else policy
 
 
 @dataclasses.dataclass(frozen=True)
-class _Bound:
+class ForGame:
     policy: Policy
     game: Game
 

@@ -15,6 +15,8 @@ from unittest import mock
 
 import numpy as np
 
+from handzoo.agents.named import name_given_to
+from handzoo.agents.storing import ForGame
 from handzoo.agents.trained import NetworkPolicy, TablePolicy
 from handzoo.agents.uniform import uniform
 from handzoo.core.errors import HandzooError
@@ -42,6 +44,9 @@ def probed(agent: Policy, game: Game) -> Iterator[list[str]]:
     """
     parts = parts_of(agent)
     notes = [note for part in parts for note in getattr(_inner(part), "assumptions", ())]
+    if all(map(name_given_to, parts)):
+        yield notes
+        return
     _probe(agent, game, SMALL)
     if all(map(_is_known, parts)):
         yield notes
@@ -59,7 +64,7 @@ def probed(agent: Policy, game: Game) -> Iterator[list[str]]:
 
 
 def _inner(part: Policy) -> Policy:
-    return part.policy if isinstance(part, Greedy) else part
+    return _inner(part.policy) if isinstance(part, Greedy | ForGame) else part
 
 
 def _is_known(part: Policy) -> bool:

@@ -9,17 +9,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from handzoo import agents
+from handzoo.agents.language.model import language_model_in
 from handzoo.agents.loading import Agent, game_of, resolve
 from handzoo.core.errors import HandzooError
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Greedy, Policy, make_greedy, parts_of
+from handzoo.evaluation import language
 from handzoo.evaluation.baselines import BASELINES, baseline
 from handzoo.evaluation.probing import probed
 from handzoo.evaluation.protocol import Reference, Request, scorer_for
 from handzoo.evaluation.scorecard import Figure, Scorecard
-from handzoo.solvers.protocol import solvers_of
+from handzoo.solvers.protocol import built_in, solvers_of
 
 MAX_EFFORT = 1000
 
@@ -52,8 +54,19 @@ def evaluate(
         "exploiter": exploiter,
         "reference": reference,
     }
-    with requested(policy, game, flags, **options) as (request, assumed):
-        scores = scorer_for(request).score(request)
+    loaded = resolve(policy, game, **flags)
+    if model := language_model_in(
+        loaded
+    ):  # It is asked all at once, and a stand-in has the arguments checked.
+        game = game_of(loaded) if game is None else game
+    with requested("random" if model else loaded, game, flags, **options) as (request, assumed):
+        scores = (
+            language.score(request, model, greedy or _is_greedy(loaded))
+            if model
+            else scorer_for(request).score(request)
+        )
+    if "move_regret" in scores.figures:  # The baselines' figures are of another kind.
+        beside = ()
     if exploiter is not None and scores.figures["exploitability"].kind == "exact":
         assumed.insert(0, "The exploiter was not needed, because the best response is exact.")
     return Scorecard(
@@ -95,16 +108,16 @@ def requested(
     played = game_of(policy) if game is None else make_game(game, **flags)
     with contextlib.ExitStack() as probes:
 
-        def checked(given: Agent, loaded: Policy) -> list[str]:
-            is_named = isinstance(given, str) and given in agents.names(played)
-            return [] if is_named else probes.enter_context(probed(loaded, played))
+        def checked(loaded: Policy) -> list[str]:
+            language.require_affordable(loaded, played)
+            return probes.enter_context(probed(loaded, played))
 
-        assumed = checked(agent, policy)
+        assumed = checked(policy)
         if exploiter is not None:
-            checked(exploiter, exploiter := resolve(exploiter, played))
+            checked(exploiter := resolve(exploiter, played))
         against = None if reference is None else _reference(reference, played)
         if against and against.kind == "given":
-            checked(reference, against.policy)
+            checked(against.policy)
         yield (
             Request(make_greedy(policy) if greedy else policy, played, seed, effort, exploiter, against),
             assumed,
@@ -119,8 +132,9 @@ def title_of(agent: Agent) -> str:
 
 def _reference(agent: Agent, game: Game) -> Reference:
     name = agent if isinstance(agent, str) else None
-    for solver in solvers_of(game):
-        if name in (solver.agent, solver.reference_id) and solver.covers(game):
+    named = [solver for solver in solvers_of(game) if name in (solver.agent, solver.reference_id)]
+    for solver in named or ([built.solver] if (built := built_in(agent)) else []):
+        if solver.covers(game):
             solution = solver.solve(game)
             return Reference(solution.policy, solver.reference_id, solver.kind, solution.caveats())
     return Reference(

@@ -10,7 +10,7 @@ from handzoo import agents
 
 game, rng = handzoo.game("hit_me"), np.random.default_rng(0)
 thumb = agents.load("rule_of_thumb", game)  # For rollouts, and as the model of the opponent.
-SIMULATIONS, WAVES, EXPLORATION = 12, 4, 0.7
+SIMULATIONS, WAVES, EXPLORATION = 20, 6, 0.7
 
 
 def search(observations, action_masks, _):
@@ -46,5 +46,5 @@ def search(observations, action_masks, _):
 
 
 searcher = agents.from_actor(search)
-table = handzoo.cross_play({"IS-MCTS": searcher, "random": "random"}, game, effort=0.005)
+table = handzoo.cross_play({"IS-MCTS": searcher, "random": "random"}, game, effort=0.015)
 print(table)

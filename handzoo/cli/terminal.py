@@ -10,6 +10,7 @@ from handzoo.cli.output import say
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.line_up import LineUp
+from handzoo.envs.base.replies import find_move
 from handzoo.envs.base.seats import seat_name
 from handzoo.evaluation.matches import step
 
@@ -94,7 +95,7 @@ def _read_line() -> str:
 
 
 def _choice(typed: str, moves: list[str]) -> str:
-    """The move, HINT or QUIT that was meant by a number or by the start of its words.
+    """The move, HINT or QUIT that was meant by a number, by the start of its words, or in a sentence.
 
     Or else a question, if it could be several moves; or else nothing.
     """
@@ -103,4 +104,4 @@ def _choice(typed: str, moves: list[str]) -> str:
     exact |= {words: words for words in moves}
     begun = [words for words in (*moves, HINT, QUIT) if text and words.startswith(text)]
     meant = sorted(words for words in begun if words in moves) or begun
-    return exact.get(text) or " or ".join(meant) + "?" * (len(meant) > 1)
+    return exact.get(text) or " or ".join(meant) + "?" * (len(meant) > 1) or find_move(text, moves) or ""

@@ -119,15 +119,11 @@ def test_names_and_runs_are_parts_too():
     run = Path(__file__).parents[1] / "train" / "stored" / "format_1_table"
     loaded = [agents.load(each, GAME) for each in ("lookahead", "random")]
 
-    def figures(agent, game=GAME):
-        return handzoo.evaluate(agent, game, baselines=False).scores.figures
-
-    expected = figures(agents.mixture(loaded, [3, 1]))
-    assert figures(agents.mixture(["lookahead", "random"], [3, 1])) == expected
-    assert figures(agents.mixture(["lookahead", "random"], [3, 1], game=GAME), None) == expected
+    expected, by_name = agents.mixture(loaded, [3, 1]), agents.mixture(["lookahead", "random"], [3, 1])
+    assert resolve(by_name, GAME) == agents.mixture(["lookahead", "random"], [3, 1], game=GAME) == expected
     assert resolve(agents.by_seat([run, "lookahead"])).agents[1] == loaded[0]
     with pytest.raises(HandzooError, match="Did you mean 'solved'"):
-        figures(agents.mixture(["solvd", "random"]))
+        handzoo.evaluate(agents.mixture(["solvd", "random"]), GAME)
     with pytest.raises(HandzooError, match="game="):
         agents.mixture(["solved"])(*SEEN)
     with pytest.raises(HandzooError, match="needs 2 agents, not 3"):

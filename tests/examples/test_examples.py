@@ -15,7 +15,10 @@ pytestmark = pytest.mark.slow
 HERE = Path(__file__).parent
 # An example's library has an environment of its own if it has a requirements file.
 SEARCH, PSRO = (ROOT / "examples" / name for name in ("is_mcts.py", "psro.py"))
-EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {SEARCH, PSRO})
+TESTED_ELSEWHERE = ("finetune_llm", "verifiers_env", "jax_self_play", "jax_alphazero")
+EXAMPLES = sorted(
+    each for each in set(ROOT.glob("examples/*.py")) - {SEARCH, PSRO} if each.stem not in TESTED_ELSEWHERE
+)
 RUN_AND_STORE = """
 import json, pathlib, runpy, sys
 del sys.argv[0]
@@ -39,8 +42,19 @@ def test_an_example_clearly_beats_random(example, tmp_path):
     assert card["reference"] == "exact"
     if "blunder_count" in card:
         assert card["blunder_count"] <= random["blunder_count"] / 4
+    elif card["exploitability"]["upper"] is None:  # An actor has only a lower bound.
+        assert card["vs_reference"]["low"] >= random["vs_reference"]["mean"] / 2
     else:
         assert card["exploitability"]["upper"] <= random["exploitability"]["lower"] / 4
+
+
+def test_jitted_self_play_beats_lookahead():
+    card = runpy.run_path(ROOT / "examples" / "jax_self_play.py")["card"].to_dict()
+    assert card["exploitability"]["upper"] < card["baselines"]["lookahead"]["exploitability"]["lower"]
+
+
+def test_alphazero_solves_chopsticks():
+    assert runpy.run_path(ROOT / "examples" / "jax_alphazero.py")["card"].to_dict()["solved_rate"] == 1
 
 
 def test_psro_nearly_solves_a_small_deck_in_under_forty_lines():

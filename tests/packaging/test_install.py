@@ -118,6 +118,7 @@ def test_a_wheel_trains_and_a_plain_install_scores_and_plays_the_run(wheel, tmp_
     assert_names_the_extra(user("handzoo", *sweep, check=False), "ray")
     (user.project / "model.onnx").touch()
     assert_names_the_extra(user("handzoo", "evaluate", "model.onnx", "chopsticks", check=False), "onnx")
+    assert_names_the_extra(user("handzoo", "evaluate", "hf://a/model", "chopsticks", check=False), "text")
     draw = (
         "from handzoo.envs import hit_me_v0 as v0; e = v0.env(render_mode='rgb_array'); e.reset(); e.render()"
     )

@@ -8,7 +8,18 @@ from pathlib import Path
 
 import pytest
 
-HEAVY = {"torch", "pygame", "ray", "matplotlib", "onnx", "onnxruntime"}
+HEAVY = {
+    "torch",
+    "pygame",
+    "ray",
+    "matplotlib",
+    "onnx",
+    "onnxruntime",
+    "jax",
+    "openai",
+    "textarena",
+    "transformers",
+}
 REPORT = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
 
 
@@ -24,7 +35,7 @@ def test_nothing_heavy_is_loaded_and_nothing_is_compiled(tmp_path, code):
     loaded = loaded_by(code, HANDZOO_CACHE=str(tmp_path))
     assert "handzoo" in loaded
     assert not loaded & HEAVY
-    assert not list(tmp_path.rglob("*.nb?"))
+    assert not list(tmp_path.iterdir())
 
 
 def test_playing_with_text_loads_nothing_heavy():

@@ -9,6 +9,7 @@ import handzoo
 from handzoo import configs
 from handzoo.agents.trained import NetworkPolicy
 from handzoo.agents.uniform import uniform
+from handzoo.envs.chopsticks.batch import TabledBatch
 from handzoo.evaluation import curve_point
 from handzoo.train import training
 from handzoo.train.common.experience import Experience
@@ -176,3 +177,13 @@ def test_one_hit_is_learnt_far_better_than_any_threshold(tmp_path, learner):
     run = training.train(configs.load("hit_me_one_hit", learner, ["budget=4e6", "points=2"]), 7, tmp_path)
     assert run.scorecard["exploitability"]["upper"] <= 0.010
     assert run.curve[-1].method == "exact"
+
+
+@pytest.mark.parametrize("learner", ["ppo", "mmd", "tabular"])
+def test_chopsticks_trains_on_the_tabled_batch(learner, tmp_path, monkeypatch):
+    made, make = [], TabledBatch.__init__
+    monkeypatch.setattr(TabledBatch, "__init__", lambda *given, **more: made.append(make(*given, **more)))
+    training.train(
+        configs.load("chopsticks", learner, ["budget=10_000", "points=1"]), 0, tmp_path, baselines=False
+    )
+    assert made

@@ -17,7 +17,7 @@ from handzoo.agents.uniform import uniform
 from handzoo.cli.app import main
 from handzoo.envs import chopsticks_v0
 from handzoo.envs.base.policy import sample_actions
-from handzoo.evaluation import Scorecard
+from handzoo.evaluation import Scorecard, probing
 from handzoo.evaluation.report.writing import write_report
 from handzoo.train.training import train
 from tests.train.small import LEARNERS, small_config, small_lines
@@ -209,7 +209,8 @@ def test_a_learner_of_ones_own_joins_by_name(tmp_path):
     assert (run.curve[0].metric, run.curve[0].value) == ("dial", 42)
     assert handzoo.evaluate(run.folder).to_dict()["solved_rate"] == run.scorecard["solved_rate"]
     with pytest.warns(UserWarning, match="scores but no weights"):
-        assert train(own_config("function"), 2, tmp_path / "function").scorecard == run.scorecard
+        card = train(own_config("function"), 2, tmp_path / "function").scorecard
+    assert card == run.scorecard | {"notes": [probing.ASSUMPTION]}
     with pytest.raises(HandzooError, match="must return a policy"):
         train(own_config("nothing"), 2, tmp_path / "nothing")
 
