@@ -1,14 +1,14 @@
 """Decisions per second of the envs on one core, beside their peers.
 
-    pip install ".[render,openspiel]" pgx jax
+    pip install ".[render,openspiel,jax]" pgx
     python benchmarks/env_speed.py [--pgx-python PYTHON]
 
-`--pgx-python` names another environment's Python, if Pgx is installed there. The process pins itself, and
-so Pgx too, to one core (Linux). Every figure is the best of several passes after a warm-up, so compilation is
+`--pgx-python` names the Python of another environment that has Pgx. The process pins itself, and
+so JAX too, to one core (Linux). Every figure is the best of several passes after a warm-up, so compilation is
 left out, and includes each decision's observation and mask.
 
-- Single games play random legal moves in the usual loop, choosing and resetting included. Our action space
-  samples faster than Gymnasium's, so they are timed again with the same plain Python choosing for all.
+- Single games play random legal moves in the usual loop, choosing and resetting included. OpenSpiel's
+  observation and mask are made into arrays, as ours are, and the same plain Python chooses from both.
 - Batches replay random legal actions that were chosen beforehand, from games already in progress.
 - The floor allocates and fills arrays of the shapes that a step returns, and does nothing else.
 """
@@ -23,6 +23,7 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pettingzoo
 import pyspiel
@@ -31,14 +32,15 @@ from handzoo.envs import chopsticks_v0, hit_me_v0
 from handzoo.envs.base.policy import sample_actions
 
 GAMES = {"Chopsticks": (chopsticks_v0, "tic_tac_toe"), "Hit Me": (hit_me_v0, "leduc_holdem")}
-SIZES = (1024, 2048, 4096, 16384, 65536)
+SIZES = (1024, 4096, 16384)
 GROWTH = (1_000, 10_000, 100_000, 1_000_000)
 VARIANTS = [
     ("Chopsticks", {"nubs": True, "zombies": True}),
     ("Chopsticks", {"players": 4}),
     ("Hit Me", {"players": 4, "mode": "match"}),
 ]
-PASSES, TURNS = 7, 5
+PASSES, TURNS = 5, 3
+EITHER = np.ones(2, np.int8)
 
 
 def best_rate(work, prepare=lambda: None):
@@ -79,16 +81,17 @@ def play_pettingzoo(env, choose, games=200):
     return decisions
 
 
-def play_openspiel(game, games=2000):
+def play_openspiel(game, games=500):
     decisions = 0
     for _ in range(games):
         state = game.new_initial_state()
         while not state.is_terminal():
-            if not state.is_chance_node():
-                state.observation_tensor()
-                state.legal_actions_mask()
+            if state.is_chance_node():
+                state.apply_action(random.choice(state.legal_actions()))
+            else:
+                np.array(state.observation_tensor(), np.float32)
+                state.apply_action(by_plain_python(None, None, np.array(state.legal_actions_mask(), np.int8)))
                 decisions += 1
-            state.apply_action(random.choice(state.legal_actions()))
     return decisions
 
 
@@ -146,17 +149,36 @@ def table(title, header, rows):
         )
 
 
+def play_gymnasium(env, steps=3000):
+    observation, _ = env.reset()
+    for _ in range(steps):
+        mask = observation["action_mask"] if isinstance(observation, dict) else EITHER
+        observation, _, terminated, truncated, _ = env.step(by_plain_python(env, None, mask))
+        if terminated or truncated:
+            observation, _ = env.reset()
+    return steps
+
+
+def rates_of(*works):
+    return in_turns(*(functools.partial(best_rate, work) for work in works))
+
+
 def single_games():
-    envs = {f"{name} `env()`": module.env() for name, (module, _) in GAMES.items()}
-    envs["PettingZoo tic-tac-toe `env()`"] = pettingzoo.make("aec", "classic/tictactoe-v3")
-    for choose, how in ((by_the_space, "`action_space.sample(mask)`"), (by_plain_python, "`random.choice`")):
-        works = [functools.partial(play_pettingzoo, env, choose) for env in envs.values()]
-        *_, peer = rates = in_turns(*(functools.partial(best_rate, work) for work in works))
-        for name, rate in zip(envs, rates, strict=True):
-            yield name, how, rate, f"{rate / peer:.1f}"
-    for name in ("tic_tac_toe", "leduc_poker"):
-        rate = best_rate(functools.partial(play_openspiel, pyspiel.load_game(name)))
-        yield f"OpenSpiel's C++ `{name}`, from Python", how, rate, f"{rate / peer:.1f}"
+    stock = pettingzoo.make("aec", "classic/tictactoe-v3")
+    for (name, (module, _)), peer in zip(GAMES.items(), ("tic_tac_toe", "leduc_poker"), strict=True):
+        plain, sampled, spiel, zoo = rates_of(
+            functools.partial(play_pettingzoo, module.env(), by_plain_python),
+            functools.partial(play_pettingzoo, module.env(), by_the_space),
+            functools.partial(play_openspiel, pyspiel.load_game(peer)),
+            functools.partial(play_pettingzoo, stock, by_the_space, 30),
+        )
+        yield f"{name} `env()`, plain Python", plain, f"OpenSpiel's C++ `{peer}`", f"{plain / spiel:.2f}"
+        yield "the same, `action_space.sample`", sampled, "PettingZoo's tic-tac-toe", f"{sampled / zoo:.1f}"
+        make = functools.partial(gymnasium.make, f"handzoo/{name.replace(' ', '')}-v0")
+        envs = make(), make(opponent="solved"), gymnasium.make("CartPole-v1")
+        easy, hard, pole = rates_of(*(functools.partial(play_gymnasium, env, 1000) for env in envs))
+        yield f"{name} in Gymnasium, against `random`", easy, "`CartPole-v1`", f"{easy / pole:.2f}"
+        yield "the same, against `solved`", hard, "the row above", f"{hard / easy:.2f}"
 
 
 def pgx_at_best_size(pgx_python, game):
@@ -170,13 +192,17 @@ def ours_at_best_size(module):
 
 def batches(pgx_python):
     for name, (module, peer_name) in GAMES.items():
-        (peer, peer_size), (rate, size) = in_turns(
+        (peer, peer_size), (in_jax, jax_size), (rate, size), at_4096 = in_turns(
             functools.partial(pgx_at_best_size, pgx_python, peer_name),
+            functools.partial(pgx_at_best_size, sys.executable, module.env().game.name),
             functools.partial(ours_at_best_size, module),
+            Replay(module, 4096).rate,
         )
         [with_finals] = in_turns(functools.partial(Replay(module, size).rate, read_finals=True))
         yield f"{name} `batch_env`", size, rate, f"{rate / peer:.1f}"
         yield "the same, reading `final_observation`", size, with_finals, f"{with_finals / peer:.1f}"
+        yield "the same, not reading it", 4096, at_4096, f"{at_4096 / peer:.1f}"
+        yield f"{name} `jax_env`", jax_size, in_jax, f"{in_jax / peer:.2f}"
         yield f"Pgx `{peer_name}`", peer_size, peer, "1.0"
 
 
@@ -195,6 +221,6 @@ if __name__ == "__main__":
     parser.add_argument("--pgx-python", default=sys.executable)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    table("One game", ["env", "moves chosen by", "decisions/s", "times PettingZoo"], single_games())
-    table("Batches", ["env", "best size", "decisions/s", "times Pgx"], batches(arguments.pgx_python))
+    table("One game", ["env", "steps/s", "peer", "ratio"], single_games())
+    table("Batches", ["env", "games", "decisions/s", "times Pgx"], batches(arguments.pgx_python))
     table("Cost by size", ["game", "envs", "ns a decision", "floor, ns", "times the floor"], growth())

@@ -2,11 +2,10 @@
 
 Name the parts to run, or none for all:
 
-- coverage: many seeds of the certifying walks in each mode, on a size with exact answers. The model is fitted
+- coverage: many seeds of the certifying walks in each game, on a size with exact answers. The model is fitted
   once from the shipped one, and is then a small random network, to show what a poor model does.
 - two_hits: the exact two-hit solution and rule_of_thumb as black boxes, beside their exact figures.
-- published: rule_of_thumb in the published round at the default effort, with the time that it takes.
-- modes: the same in the four modes of several rounds, at a quarter of that effort.
+- full_size: rule_of_thumb in each game that has a reference, at the default effort, with the time taken.
 - speed: each reference's decisions a second, in batches of 4,096 from its own play.
 """
 
@@ -19,16 +18,16 @@ import numpy as np
 import handzoo
 from handzoo.core.mlp import Network
 from handzoo.envs import hit_me_v0
-from handzoo.envs.base.policy import as_mixture, sample_actions
+from handzoo.envs.base.policy import sample_actions
 from handzoo.envs.hit_me.observation import layout
-from handzoo.envs.hit_me.rules import MODES
-from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability, certify
+from handzoo.solvers.hit_me.bounded.bounds import FEWEST_WALKS, bound_exploitability, certify, opponents_in
 from handzoo.solvers.hit_me.bounded.estimator import Estimator
-from handzoo.solvers.hit_me.bounded.features import TOTALS, WIDTH_WITH_STAKES
 from handzoo.solvers.hit_me.bounded.fitting import fit
+from handzoo.solvers.hit_me.bounded.hands import TOTALS
+from handzoo.solvers.hit_me.bounded.heads_up import WIDTH_WITH_STAKES
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.responder import Responder
-from handzoo.solvers.hit_me.bounded.shipped import exploiter_for
+from handzoo.solvers.hit_me.bounded.shipped import REFERENCE_IDS, exploiter_for
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 
 SEEDS = 100
@@ -54,29 +53,32 @@ def awkward_policies(game):
     def errs_rarely(observations, masks):
         """As the dealer of the last round, with the lowest card up against another."""
         seen, usual = observations.view(layout(game.rules))[:, 0], thumb(observations, masks)
-        errs = (seen["seats"]["cards"][:, :, 0] == -1).all(axis=1) & (seen["seats"]["dealer"][:, 0] > 0)
-        errs &= game.rounds == 1 or seen["rounds_left"] < 1
+        errs = (seen["seats"]["cards"][:, :2, 0] == -1).all(axis=1) & (seen["seats"]["dealer"][:, 0] > 0)
+        errs &= game.rounds == 1 or seen["rounds_left"] < 1.5 / game.rounds
         return np.where(errs[:, None], usual[:, ::-1], usual)
 
     return {"reads everything": (reads_everything,) * 2, "errs rarely": (errs_rarely, thumb)}
 
 
 def coverage():
-    print(f"| mode | policy | exact | good model | enclosed | poor model | enclosed |\n|{' --- |' * 7}")
-    for mode in MODES:
-        game = handzoo.game("hit_me", max_rank=2, max_hits=2, mode=mode)
+    print("| players | mode | policy | exact | good model | enclosed | poor model | enclosed |")
+    print("|" + " --- |" * 8)
+    for players, mode in REFERENCE_IDS:
+        deck = {"max_rank": 3 if players == 2 else 2, "max_hits": 2 if (players, mode) == (2, "round") else 1}
+        game, seats = handzoo.game("hit_me", players=players, mode=mode, **deck), tuple(range(players))
         for name, (policy, known) in awkward_policies(game).items():
-            exact, cells = exploitability(policy, game), []
-            good = fit(game, as_mixture(known), exploiter_for(game), 25_000, np.random.default_rng(SEEDS))
+            exact, cells, rng = exploitability(policy, game), [], np.random.default_rng(SEEDS)
+            good = fit(game, opponents_in(known, game, 0), exploiter_for(game), 25_000, rng, seats)
             for model in (good, Model.of(game.rules, poor_network())):
-                responder, found = Responder(game, as_mixture(policy), Estimator(model, 1, 1, None)), []
+                estimator, found = Estimator(model, 1, 1, rng), []
+                responder = Responder(game, opponents_in(policy, game, 0), estimator, seats, 1000)
                 for seed in range(SEEDS):
-                    responder.estimator.rng = np.random.default_rng(seed)
-                    found.append(certify([responder], 200))
+                    estimator.rng = np.random.default_rng(seed)
+                    found.append(certify([responder], FEWEST_WALKS))
                 lower, upper = np.array([(bounds.lower, bounds.upper) for bounds in found]).T
                 enclosed = np.sum((lower <= exact) & (exact <= upper))
                 cells.append(f"{lower.mean():.3f} to {upper.mean():.3f} | {enclosed}")
-            print(f"| `{mode}` | {name} | {exact:.4f} | {' | '.join(cells)} |", flush=True)
+            print(f"| {players} | `{mode}` | {name} | {exact:.4f} | {' | '.join(cells)} |", flush=True)
 
 
 def report(name, game, effort):
@@ -93,29 +95,25 @@ def two_hits():
     report("rule_of_thumb", game, effort=0.3)
 
 
-def published():
-    report("rule_of_thumb", handzoo.game("hit_me"), effort=1)
-
-
-def modes():
-    for mode in MODES[1:]:
-        report("rule_of_thumb", handzoo.game("hit_me", mode=mode), effort=0.25)
+def full_size():
+    for players, mode in REFERENCE_IDS:
+        report("rule_of_thumb", handzoo.game("hit_me", players=players, mode=mode), effort=1)
 
 
 def speed():
-    for mode in MODES:
-        solved = handzoo.agents.load("solved", "hit_me", mode=mode)
-        batch = hit_me_v0.batch_env(4096, seed=0, mode=mode)
+    for players, mode in REFERENCE_IDS:
+        batch = hit_me_v0.batch_env(4096, seed=0, players=players, mode=mode)
+        solved = handzoo.agents.load("solved", batch.game)
         step, rng, seconds = batch.reset(), np.random.default_rng(0), []
         for _ in range(60):
             began = time.perf_counter()
             probabilities = solved(step.observation, step.action_mask)
             seconds.append(time.perf_counter() - began)
             step = batch.step(sample_actions(probabilities, rng))
-        print(f"The reference for {mode} makes {4096 / np.median(seconds):,.0f} decisions a second.")
+        print(f"The reference for {batch.game} makes {4096 / np.median(seconds):,.0f} decisions a second.")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, two_hits, published, modes, speed)}
+    parts = {part.__name__: part for part in (coverage, two_hits, full_size, speed)}
     for name in sys.argv[1:] or parts:
         parts[name]()

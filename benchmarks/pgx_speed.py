@@ -1,9 +1,10 @@
-"""A Pgx game's decisions per second, as JSON, for env_speed.py. It needs only `pip install pgx jax`.
+"""A JAX game's decisions per second, as JSON, for env_speed.py: one of Pgx's, or `chopsticks` or `hit_me`.
 
 The game is jitted and vmapped with auto-reset. Actions and random keys are made beforehand. The figure is
 the best pass at the best batch size, timed as env_speed.py times ours.
 """
 
+import importlib
 import json
 import sys
 import time
@@ -12,13 +13,17 @@ import jax
 import pgx
 from pgx.experimental import act_randomly, auto_reset
 
-SIZES = (1024, 4096, 16384, 65536)
+SIZES = (1024, 4096, 16384)
 STEPS, PASSES = 20, 7
 
 
 def speed(game, size):
-    env = pgx.make(game)
-    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    if game in pgx.available_envs():
+        env = pgx.make(game)
+        step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    else:
+        env = importlib.import_module(f"handzoo.envs.{game}_v0").jax_env(auto_reset=True)
+        step = jax.jit(jax.vmap(env.step))
     first, *keys = jax.random.split(jax.random.PRNGKey(0), (STEPS + 1, size))
     state = start = jax.jit(jax.vmap(env.init))(first)
     actions = []

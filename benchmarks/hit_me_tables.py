@@ -1,0 +1,61 @@
+"""The figures of docs/published-hit-me.md for several rounds and larger tables. All come from play."""
+
+import numpy as np
+
+import handzoo
+from handzoo.envs.hit_me.rules import HIDDEN, HOLD
+from handzoo.evaluation.matches import duel, estimate, turns
+from handzoo.solvers.hit_me.bounded.shipped import REFERENCE_IDS
+
+EPISODES = 200_000
+
+
+def returns_by_seat():
+    print("| players | mode | returns by seat |\n| --- | --- | --- |")
+    for players, mode in REFERENCE_IDS:
+        figures = handzoo.payoffs(["solved"] * players, "hit_me", players=players, mode=mode, effort=1)
+        print(f"| {players} | `{mode}` | {', '.join(map(str, figures))} |", flush=True)
+
+
+def holds_by_lead():
+    """In the last round, how often the seat that is asked first holds at once, by its distance from zero."""
+    print("\n| mode | lead | 1 | 2 | 3 | 4 or 5 | 6 or more |\n|" + " --- |" * 7)
+    for mode, sign, bands in (
+        ("match", 1, [(-1, -1), (0, 0), (1, 1)]),
+        ("running_total", -1, [(-99, -4), (-3, -1), (0, 0), (1, 3), (4, 99)]),
+    ):
+        game, found = handzoo.game("hit_me", mode=mode), []
+        for turn in turns(game, [handzoo.agents.load("solved", game)] * 2, EPISODES, seed=0):
+            other, own = turn.states["seats"][:, :2].T
+            is_first = (turn.states["rounds_left"] == 1) & (turn.states["to_move"] == 1) & (own["hits"] == 0)
+            distance = np.abs(own["visible"] + own["cards"][:, HIDDEN])
+            found.append(
+                np.array([sign * (own["score"] - other["score"]), distance, turn.actions])[:, is_first]
+            )
+        leads, distances, actions = np.hstack(found)
+        for low, high in bands:
+            cells = [
+                estimate(
+                    actions[(leads >= low) & (leads <= high) & (distances >= near) & (distances <= far)]
+                    == HOLD
+                )
+                for near, far in ((1, 1), (2, 2), (3, 3), (4, 5), (6, 99))
+            ]
+            print(f"| `{mode}` | {low} to {high} | {' | '.join(map(str, cells))} |", flush=True)
+
+
+def large_tables():
+    print("\n| players | lead over `rule_of_thumb` | `lookahead`'s |\n| --- | --- | --- |")
+    for players in (5, 8, 12, 20):
+        game = handzoo.game("hit_me", players=players)
+        thumb, *others = (
+            handzoo.agents.load(name, game) for name in ("rule_of_thumb", "extrapolated", "lookahead")
+        )
+        leads = [duel(other, thumb, game, seed=0, precision=0.003).mean for other in others]
+        print(f"| {players} | {' | '.join(map(str, leads))} |", flush=True)
+
+
+if __name__ == "__main__":
+    returns_by_seat()
+    holds_by_lead()
+    large_tables()
