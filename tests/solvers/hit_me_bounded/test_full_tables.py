@@ -75,7 +75,7 @@ def test_a_policy_is_asked_the_envs_own_observations(flags):
         (tiny(4, max_rank=1), quirky),
         (tiny(3, max_rank=1, mode="match"), quirky),
     ],
-    ids=str,
+    ids=lambda value: getattr(value, "__name__", str(value)),
 )
 def test_walks_of_every_card_and_standing_are_the_exact_best_response(game, agent):
     policy = agent(game)
