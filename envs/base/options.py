@@ -22,6 +22,11 @@ class _SetOnce:
     def __init__(self, name: str) -> None:
         self.name = name
 
+    def __get__(self, env: Any, kind: type) -> Any:
+        if env is not None and self.name not in vars(env):
+            raise AttributeError(f"{kind.__name__!r} object has no attribute {self.name!r}")
+        return self if env is None else vars(env)[self.name]
+
     def __set__(self, env: Any, value: object) -> None:
         if vars(env).setdefault(self.name, value) is not value:
             self.refuse()
@@ -32,11 +37,9 @@ class _SetOnce:
 
 class _ReadOnly(_SetOnce):
     def __get__(self, env: Any, kind: type) -> Any:
-        if env is None:
-            return self
-        if self.name in env.game.shown:
+        if env is not None and self.name in env.game.shown:
             return getattr(env.game, self.name)(env.game_state[0])
-        raise AttributeError(f"{kind.__name__!r} object has no attribute {self.name!r}")
+        return super().__get__(env, kind)
 
     def __set__(self, env: Any, value: object) -> None:
         self.refuse()

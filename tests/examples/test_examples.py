@@ -49,12 +49,12 @@ def test_an_example_clearly_beats_random(example, tmp_path):
 
 
 def test_jitted_self_play_beats_lookahead():
-    card = runpy.run_path(ROOT / "examples" / "jax_self_play.py")["card"].to_dict()
+    card = runpy.run_path(str(ROOT / "examples" / "jax_self_play.py"))["card"].to_dict()
     assert card["exploitability"]["upper"] < card["baselines"]["lookahead"]["exploitability"]["lower"]
 
 
 def test_alphazero_solves_chopsticks():
-    assert runpy.run_path(ROOT / "examples" / "jax_alphazero.py")["card"].to_dict()["solved_rate"] == 1
+    assert runpy.run_path(str(ROOT / "examples" / "jax_alphazero.py"))["card"].to_dict()["solved_rate"] == 1
 
 
 def test_psro_nearly_solves_a_small_deck_in_under_forty_lines():

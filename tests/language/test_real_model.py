@@ -79,7 +79,7 @@ def test_the_verifiers_example_pays_a_finished_game_and_measures_regret(mock):
 
 
 def test_the_fine_tuning_example_lowers_regret():
-    example = runpy.run_path(ROOT / "examples" / "finetune_llm.py")
+    example = runpy.run_path(str(ROOT / "examples" / "finetune_llm.py"))
     model, tokenizer = (
         AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32"),
         AutoTokenizer.from_pretrained(MODEL),

@@ -203,3 +203,8 @@ def test_an_actor_remembers_each_game_and_seat_apart():
 def test_a_faulty_actor_is_named(act, state, message):
     with pytest.raises(HandzooError, match=message):
         gymnasium.make("handzoo/Chopsticks-v0", opponent=agents.from_actor(act, state), seat=1).reset()
+
+
+@pytest.mark.parametrize("name", ["num_envs", "autoreset_mode"])
+def test_a_single_env_does_not_pass_for_a_vector_env(name):
+    assert not hasattr(MAKERS["gymnasium"](), name)
