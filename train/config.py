@@ -11,7 +11,16 @@ from handzoo.agents.run_format import algorithm_of
 from handzoo.core.errors import HandzooError, unknown
 from handzoo.envs.base.catalog import game_classes, make_game
 from handzoo.envs.base.game import Game
-from handzoo.train.settings import LEARNERS, MMDSection, PPOSection, Shared, TabularSection
+from handzoo.train.settings import (
+    LEARNERS,
+    MMDSection,
+    NFSPSection,
+    PPOSection,
+    PSROSection,
+    RNaDSection,
+    Shared,
+    TabularSection,
+)
 
 __all__ = ["Config"]
 
@@ -26,6 +35,9 @@ class Config(Shared):
     keep_agents: bool = False
     ppo: PPOSection = PPOSection()
     mmd: MMDSection = MMDSection()
+    nfsp: NFSPSection = NFSPSection()
+    psro: PSROSection = PSROSection()
+    rnad: RNaDSection = RNaDSection()
     tabular: TabularSection = TabularSection()
     settings: dict[str, Any] = Field(default_factory=dict)  # For a module:callable.
 

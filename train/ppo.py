@@ -13,14 +13,14 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
-from handzoo.agents.trained import NetworkPolicy, Storable
+from handzoo.agents.trained import NetworkPolicy
 from handzoo.core.files import Tensors
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Policy
 from handzoo.envs.engine.batch import Indices
 from handzoo.envs.sb3 import OneSeatVecEnv
 from handzoo.train.common import neural
-from handzoo.train.common.loop import Learner, Schedule, drive, generator
+from handzoo.train.common.loop import Learner, Schedule
 from handzoo.train.common.opponents import Opponents
 from handzoo.train.common.sections import joined, section
 from handzoo.train.runs.run import Run
@@ -29,11 +29,8 @@ from handzoo.train.settings import PPOSettings
 __all__ = ["learn"]
 
 
-def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Storable:
-    checked = PPOSettings.for_game(game, settings)
-    opponents = Opponents(game, checked)
-    with neural.torch_threads(checked.threads):
-        return drive(SelfPlayPPO(game, checked, opponents, generator(seed)), opponents, checked, seed, run)
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Policy:
+    return neural.train(SelfPlayPPO, game, PPOSettings.for_game(game, settings), seed, run)
 
 
 class SelfPlayPPO(Learner):
@@ -74,8 +71,8 @@ class SelfPlayPPO(Learner):
         model.collect_rollouts(self._env, self._callback, model.rollout_buffer, model.n_steps)
 
     def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
-        self.model.lr_schedule = lambda _: neural.learning_rate(self._settings, schedule)
-        self.model.ent_coef = schedule.temperature
+        self.model.lr_schedule = lambda _: neural.learning_rate(self._settings, schedule.progress)
+        self.model.ent_coef = schedule.temperature(self._settings)
         self.model.train()
         self._weights.update_average()
 

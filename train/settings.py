@@ -1,5 +1,6 @@
-"""The settings of the three learners. docs/training.md describes each."""
+"""The settings of our learners. docs/training.md describes each."""
 
+import math
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +16,7 @@ from handzoo.train.checking import Checked
 
 SELF, POOL = "self", "pool"
 MAX_ROUND_FLOATS = 2**29
+MAX_MEMORY_FLOATS = 2**30
 MAX_TABLE_ROWS = 2_000_000
 
 
@@ -49,8 +51,13 @@ class LearnerSection(Checked):
     num_envs: int = Field(default=2048, ge=1, le=1_000_000)
     steps: int = Field(default=4, ge=1, le=100_000)
     discount: Share = 1.0
-    trace_decay: Share = 0.5
     reward_scale: Positive = 1.0
+
+
+class SoftSection(LearnerSection):
+    """For learners that fit λ-returns, and whose policy is regularised."""
+
+    trace_decay: Share = 0.5
     temperature: Positive = 0.04
     final_temperature: Positive = 0.008
 
@@ -61,27 +68,60 @@ class NeuralSection(LearnerSection):
     learning_rate: float = Field(default=0.005, gt=0, le=1)
     batch_size: int = Field(default=2048, ge=2, le=10_000_000)
     epochs: int = Field(default=1, ge=1, le=1000)
-    value_weight: Weight = 0.5
     averaging: Share = 0.15
 
 
-class PPOSection(NeuralSection):
+class ActorCriticSection(SoftSection, NeuralSection):
+    value_weight: Weight = 0.5
+
+
+class PPOSection(ActorCriticSection):
     clip_range: Positive = 0.2
 
 
-class ActionValueSection(LearnerSection):
+class ActionValueSection(SoftSection):
     exploration: Share = 0.0
     negamax: bool = False
     episode_moves: int | None = Field(default=None, ge=1, le=10**9)
 
+    @property
+    def off_policy(self) -> dict[str, Any]:
+        """How its play departs from the policy's own in the real game."""
+        return self.model_dump(include={"exploration", "negamax", "episode_moves"})
 
-class MMDSection(ActionValueSection, NeuralSection):
+
+class MMDSection(ActionValueSection, ActorCriticSection):
     proximity: Weight = 1.0
     sampled_share: Share = 1.0
 
 
 class TabularSection(ActionValueSection):
     learning_rate: Share = 0.01
+
+
+class RNaDSection(ActorCriticSection):
+    temperature: Positive = 0.2
+    final_temperature: Positive = 0.2
+    iterations: int = Field(default=20, ge=1, le=100_000)
+    logit_limit: Positive = 4.0
+    clip: Positive = 100.0
+    sampled_share: Share = 1.0
+
+
+class DQNSection(NeuralSection):
+    exploration: Share = 0.06
+    replay_size: int = Field(default=50_000, ge=1, le=10**9)
+    target_interval: int = Field(default=20, ge=1, le=10**9)
+
+
+class NFSPSection(DQNSection):
+    anticipation: float = Field(default=0.1, gt=0, le=1)
+    reservoir_size: int = Field(default=500_000, ge=1, le=10**9)
+
+
+class PSROSection(DQNSection):
+    iterations: int = Field(default=10, ge=1, le=1000)
+    payoff_share: float = Field(default=0.2, ge=0.01, le=0.9)
 
 
 class Settings(LearnerSection, Shared):
@@ -111,7 +151,13 @@ class Settings(LearnerSection, Shared):
             )
 
 
-class ActionValueSettings(ActionValueSection, Settings):
+class SoftSettings(SoftSection, Settings): ...
+
+
+class NeuralSettings(NeuralSection, Settings): ...
+
+
+class ActionValueSettings(ActionValueSection, SoftSettings):
     def _check_against(self, game: Game) -> None:
         super()._check_against(game)
         if self.episode_moves and "max_moves" not in game.flags:
@@ -120,10 +166,40 @@ class ActionValueSettings(ActionValueSection, Settings):
             raise HandzooError(f"negamax needs two seats and nothing hidden, so it must be false for {game}.")
 
 
-class PPOSettings(PPOSection, Settings): ...
+class PPOSettings(PPOSection, NeuralSettings): ...
 
 
-class MMDSettings(MMDSection, ActionValueSettings): ...
+class MMDSettings(MMDSection, ActionValueSettings, NeuralSettings): ...
+
+
+class RNaDSettings(RNaDSection, SoftSettings, NeuralSettings): ...
+
+
+class DQNSettings(DQNSection, NeuralSettings):
+    def _check_against(self, game: Game) -> None:
+        super()._check_against(game)
+        most = MAX_MEMORY_FLOATS // (2 * game.observation_size)
+        for name, rows in self.model_dump(include={"replay_size", "reservoir_size"}).items():
+            if rows > most:
+                raise HandzooError(f"{name} must be at most {most:,} for {game}, not {rows:,}.")
+
+
+class NFSPSettings(NFSPSection, DQNSettings): ...
+
+
+class PSROSettings(PSROSection, DQNSettings):
+    def _check_against(self, game: Game) -> None:
+        super()._check_against(game)
+        if game.players == 1:
+            raise HandzooError(f"psro responds to other seats, and {game} has none.")
+        if self.opponent != SELF:
+            raise HandzooError(f"psro plays its own population, so opponent must be {SELF!r}.")
+        least = math.ceil(2 * self.num_envs * self.steps * self.iterations / self.payoff_share)
+        if self.length < least:
+            raise HandzooError(
+                f"A budget of {self.length:,} decisions is too small for psro: it must be at least "
+                f"2 × num_envs × steps × iterations / payoff_share, which is {least:,}."
+            )
 
 
 class TabularSettings(TabularSection, ActionValueSettings):
@@ -137,4 +213,11 @@ class TabularSettings(TabularSection, ActionValueSettings):
             )
 
 
-LEARNERS: dict[str, type[Settings]] = {"ppo": PPOSettings, "mmd": MMDSettings, "tabular": TabularSettings}
+LEARNERS: dict[str, type[Settings]] = {
+    "ppo": PPOSettings,
+    "mmd": MMDSettings,
+    "nfsp": NFSPSettings,
+    "psro": PSROSettings,
+    "rnad": RNaDSettings,
+    "tabular": TabularSettings,
+}

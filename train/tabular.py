@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from handzoo.agents.trained import Storable, TablePolicy, look_up, masked_softmax, observation_keys
+from handzoo.agents.trained import TablePolicy, look_up, masked_softmax, observation_keys
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Observations
+from handzoo.envs.base.policy import Masks, Observations, Policy
 from handzoo.train.common.experience import Experience
 from handzoo.train.common.loop import Learner, Schedule, drive, generator
 from handzoo.train.common.opponents import Opponents
@@ -21,7 +21,7 @@ from handzoo.train.settings import TabularSettings
 __all__ = ["learn"]
 
 
-def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Storable:
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Policy:
     checked = TabularSettings.for_game(game, settings)
     opponents = Opponents(game, checked)
     return drive(Tabular(game, checked, opponents, generator(seed)), opponents, checked, seed, run)
@@ -32,7 +32,7 @@ class Tabular(Learner):
         self, game: Game, settings: TabularSettings, opponents: Opponents, rng: np.random.Generator
     ) -> None:
         self._settings = settings
-        self._experience = Experience(game, settings, opponents, rng)
+        self._experience = Experience(game, settings, opponents, rng, **settings.off_policy)
         self._keys = np.zeros(0, np.uint64)
         self._values = np.zeros((0, game.num_actions), np.float32)
         self._visits = np.zeros((0, game.num_actions), np.int64)
@@ -42,7 +42,9 @@ class Tabular(Learner):
         return self._experience.decisions
 
     def play(self, schedule: Schedule, rng: np.random.Generator) -> None:
-        self._played = self._experience.play(functools.partial(self._critic, schedule.temperature), rng)
+        self._played = self._experience.play(
+            functools.partial(self._critic, schedule.temperature(self._settings)), rng
+        )
 
     def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
         rows = self._rows(observation_keys(self._played.observations))
@@ -56,7 +58,7 @@ class Tabular(Learner):
         values[cells] += shares * (means - values[cells])
 
     def latest(self) -> TablePolicy:
-        temperature = Schedule(self._settings, self.decisions).temperature
+        temperature = Schedule(self._settings, self.decisions).temperature(self._settings)
         return TablePolicy(self._keys, self._values / np.float32(temperature))
 
     def result(self) -> TablePolicy:

@@ -16,7 +16,7 @@ from handzoo.envs.base.policy import Policy
 from handzoo.train.config import Config
 from handzoo.train.runs.folders import require_same, run_folder
 from handzoo.train.runs.run import Run
-from handzoo.train.settings import LEARNERS, POOL, SELF
+from handzoo.train.settings import LEARNERS, POOL, SELF, NeuralSettings
 
 __all__ = ["check", "run_folder", "train"]
 
@@ -67,7 +67,7 @@ def train(
 def check(config: Config) -> Learn:
     """The config's learner, once this machine is known to have all that the config names."""
     require("tensorboard", "train")
-    if config.learner in ("ppo", "mmd"):
+    if issubclass(LEARNERS.get(config.learner, object), NeuralSettings):
         require("sb3_contrib" if config.learner == "ppo" else "torch", "train")
     if config.learner in LEARNERS:
         _require_device(config.device)

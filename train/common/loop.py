@@ -1,4 +1,4 @@
-"""The loop that all three learners share: play, learn, and now and then log and save."""
+"""The loop that all learners share: play, learn, and now and then log and save."""
 
 import abc
 import time
@@ -7,10 +7,11 @@ import numpy as np
 
 from handzoo.agents.trained import Storable
 from handzoo.core.files import Tensors
+from handzoo.envs.base.policy import Policy
 from handzoo.train.common.opponents import Opponents
 from handzoo.train.common.sections import joined, section
 from handzoo.train.runs.run import Run
-from handzoo.train.settings import Settings
+from handzoo.train.settings import Settings, SoftSection
 
 SECONDS_BETWEEN_CHECKPOINTS = 30
 
@@ -35,7 +36,7 @@ class Learner(abc.ABC):
         """A copy of the policy that is playing now."""
 
     @abc.abstractmethod
-    def result(self) -> Storable:
+    def result(self) -> Policy:
         """The policy to hand over if training ended now."""
 
     @abc.abstractmethod
@@ -50,8 +51,10 @@ class Schedule:
 
     def __init__(self, settings: Settings, decisions: int) -> None:
         self.progress = min(decisions / settings.length, 1.0)
+
+    def temperature(self, settings: SoftSection) -> float:
         fall = settings.final_temperature / settings.temperature
-        self.temperature: float = settings.temperature * fall**self.progress
+        return float(settings.temperature * fall**self.progress)
 
 
 def generator(seed: int, *stream: int) -> np.random.Generator:
@@ -59,7 +62,7 @@ def generator(seed: int, *stream: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0xC0DE, *stream)))
 
 
-def drive(learner: Learner, opponents: Opponents, settings: Settings, seed: int, run: Run) -> Storable:
+def drive(learner: Learner, opponents: Opponents, settings: Settings, seed: int, run: Run) -> Policy:
     if checkpoint := run.restore():
         learner.restore(section(checkpoint.tensors, "learner"))
         opponents.restore(section(checkpoint.tensors, "opponents"), type(learner.latest()))

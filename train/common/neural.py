@@ -1,10 +1,10 @@
-"""What the two neural learners share: the network, its optimizer and the average of its weights."""
+"""What the neural learners share: the network, its optimizer and the average of its weights."""
 
 import contextlib
 import copy
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -12,15 +12,20 @@ from torch import nn
 
 from handzoo.agents.trained import NetworkPolicy
 from handzoo.core.files import Tensors
-from handzoo.core.mlp import Network
+from handzoo.core.mlp import Floats, Network
 from handzoo.envs.base.game import Game
-from handzoo.train.common.loop import Schedule
+from handzoo.envs.base.policy import Masks, Observations, Policy
+from handzoo.train.common.loop import Learner, drive, generator
+from handzoo.train.common.opponents import Opponents
 from handzoo.train.common.sections import joined, section
 from handzoo.train.common.soap import Soap
-from handzoo.train.settings import MMDSettings, PPOSettings
+from handzoo.train.runs.run import Run
+from handzoo.train.settings import NeuralSettings
 
 OPTIMIZERS: dict[str, Any] = {"soap": Soap, "adam": torch.optim.Adam}
 ILLEGAL_LOGIT = -1e9
+
+Own = TypeVar("Own", bound=NeuralSettings)
 
 
 class ActorCritic(nn.Module):
@@ -35,14 +40,23 @@ class ActorCritic(nn.Module):
 
     def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Log probabilities, (actions, n), and the critic's outputs, (critic_outputs, n)."""
-        features = observations
-        for layer in self.trunk:
-            features = layer(features).relu_()
+        features = self._features(observations)
         weights = torch.cat([self.actor.weight, self.critic.weight])
         biases = torch.cat([self.actor.bias, self.critic.bias])
         outputs = torch.addmm(biases[:, None], weights, features.T)
         logits, values = outputs.tensor_split([self.actor.out_features])
         return logits.masked_fill(masks.T == 0, ILLEGAL_LOGIT).log_softmax(0), values
+
+    def values(self, observations: torch.Tensor) -> torch.Tensor:
+        return torch.addmm(self.critic.bias[:, None], self.critic.weight, self._features(observations).T)
+
+    @torch.no_grad()
+    def judge(self, observations: Observations, masks: Masks) -> tuple[Floats, Floats]:
+        """Probabilities and the critic's outputs, with a row for each observation."""
+        logs, values = self(
+            *(torch.as_tensor(each, device=self.actor.bias.device) for each in (observations, masks))
+        )
+        return logs.exp().cpu().numpy().T, values.cpu().numpy().T
 
     @torch.no_grad()
     def follow_critic(self, temperature: float) -> None:
@@ -50,10 +64,21 @@ class ActorCritic(nn.Module):
         self.actor.weight.copy_(self.critic.weight / temperature)
         self.actor.bias.copy_(self.critic.bias / temperature)
 
-    def policy(self) -> NetworkPolicy:
-        layers = [*self.trunk, self.actor]
+    def policy(self, head: nn.Linear | None = None) -> NetworkPolicy:
+        layers = [*self.trunk, head or self.actor]
         weights = tuple(to_array(layer.weight).T.copy() for layer in layers)
         return NetworkPolicy(Network(weights, tuple(to_array(layer.bias) for layer in layers)))
+
+    def snapshot(self) -> Tensors:
+        return _arrays(self.state_dict())
+
+    def restore(self, tensors: Tensors) -> None:
+        self.load_state_dict(_tensors(tensors))
+
+    def _features(self, observations: torch.Tensor) -> torch.Tensor:
+        for layer in self.trunk:
+            observations = layer(observations).relu_()
+        return observations
 
 
 class Weights:
@@ -62,6 +87,17 @@ class Weights:
     def __init__(self, model: ActorCritic, optimizer: torch.optim.Optimizer, averaging: float) -> None:
         self.model, self.optimizer, self.average = model, optimizer, copy.deepcopy(model)
         self._averaging, self._updates = averaging, 0
+
+    @classmethod
+    def of(cls, model: ActorCritic, settings: NeuralSettings) -> Self:
+        optimizer = OPTIMIZERS[settings.optimizer](model.to(settings.device).parameters(), lr=0.0)
+        return cls(model, optimizer, settings.averaging)
+
+    def descend(self, loss: torch.Tensor, rate: float) -> None:
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        self.optimizer.step()
 
     @torch.no_grad()
     def update_average(self) -> None:
@@ -72,13 +108,13 @@ class Weights:
 
     def snapshot(self) -> Tensors:
         states = {str(index): _arrays(state) for index, state in self.optimizer.state_dict()["state"].items()}
-        parts = joined(model=_arrays(self.model.state_dict()), average=_arrays(self.average.state_dict()))
+        parts = joined(model=self.model.snapshot(), average=self.average.snapshot())
         return parts | joined(**states) | {"updates": np.array(self._updates)}
 
     def restore(self, tensors: Tensors) -> None:
         self._updates = int(tensors["updates"])
-        self.model.load_state_dict(_tensors(section(tensors, "model")))
-        self.average.load_state_dict(_tensors(section(tensors, "average")))
+        self.model.restore(section(tensors, "model"))
+        self.average.restore(section(tensors, "average"))
         saved = self.optimizer.state_dict()
         states = {
             index: _tensors(section(tensors, str(index))) for index in saved["param_groups"][0]["params"]
@@ -88,8 +124,20 @@ class Weights:
         )
 
 
-def learning_rate(settings: MMDSettings | PPOSettings, schedule: Schedule) -> float:
-    return settings.learning_rate * (1 - schedule.progress)
+def train(
+    make: Callable[[Game, Own, Opponents, np.random.Generator], Learner],
+    game: Game,
+    settings: Own,
+    seed: int,
+    run: Run,
+) -> Policy:
+    opponents = Opponents(game, settings)
+    with torch_threads(settings.threads):
+        return drive(make(game, settings, opponents, generator(seed)), opponents, settings, seed, run)
+
+
+def learning_rate(settings: NeuralSettings, progress: float) -> float:
+    return settings.learning_rate * (1 - progress)
 
 
 @contextlib.contextmanager

@@ -16,7 +16,6 @@ class Opponents:
     """`policy` stays one object throughout, so a game in progress keeps the opponent that it drew."""
 
     def __init__(self, game: Game, settings: Shared) -> None:
-        self.is_self = settings.opponent == SELF
         self._capacity = settings.pool_size if settings.opponent == POOL else 0
         self._past: list[Storable] = []
         self._latest: Policy = uniform
@@ -27,6 +26,7 @@ class Opponents:
             self.policy = Mixture(players, (1 / slots,) * slots)
         else:
             self.policy = agents.load(settings.opponent, game)
+        self.rival = None if settings.opponent == SELF else self.policy
 
     def update(self, latest: Storable, progress: float) -> None:
         """Selves join the pool at even intervals through training."""
