@@ -60,5 +60,6 @@ _VERSIONS = {
         _hit_me("hit_me_match", 10_000_000, "vs_reference", "rule_of_thumb", mode="match"),
         _hit_me("hit_me_running_total", 10_000_000, "vs_reference", "lookahead", mode="running_total"),
         _hit_me("hit_me_winner_deals", 10_000_000, "vs_reference", "rule_of_thumb", mode="winner_deals"),
-    )
+    ),
+    "v1": (_hit_me("v1_hit_me_one_hit", 20_000_000, "exploitability", "cfr-1", max_hits=1),),
 }

@@ -51,11 +51,14 @@ class Config(Shared):
 
     def record(self) -> dict[str, Any]:
         """All that shapes a run, defaults included, and so without the other learners' tables."""
-        game = self.make_game()
-        unused = {*LEARNERS, "settings"} - {self._table} | (
-            {"keep_agents"} if not self.keep_agents else set()
-        )
-        return self.model_dump(exclude=unused) | {"game": game.id, "flags": game.flags}
+        game, unused = self.make_game(), {*LEARNERS, "settings"} - {self._table}
+        record = self.model_dump(exclude=unused) | {"game": game.id, "flags": game.flags}
+        # Format 1 has neither key, and its runs must still match their configs.
+        if not self.keep_agents:
+            del record["keep_agents"]
+        if self.learner in LEARNERS and record[self.learner].get("half_precision") is False:
+            del record[self.learner]["half_precision"]
+        return record
 
     @property
     def algorithm(self) -> str:

@@ -41,8 +41,8 @@ class FictitiousSelfPlay(Learner):
         self, game: Game, settings: NFSPSettings, opponents: Opponents, rng: np.random.Generator
     ) -> None:
         self._settings, self._play = settings, Play(game, settings, opponents.rival, rng)
-        self._response = DQN(game, settings, neural.ActorCritic(game, settings.hidden, game.num_actions, rng))
-        self._average = neural.Weights.of(neural.ActorCritic(game, settings.hidden, 1, rng), settings)
+        self._response = DQN(game, settings, neural.ActorCritic(game, settings, game.num_actions, rng))
+        self._average = neural.Weights.of(neural.ActorCritic(game, settings, 1, rng), settings)
         self._reservoir = Reservoir(settings.reservoir_size)
         self._responds = rng.random((settings.num_envs, game.players)) < settings.anticipation
 

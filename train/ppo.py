@@ -41,7 +41,7 @@ class SelfPlayPPO(Learner):
     ) -> None:
         self._settings = settings
         self._env = TrainingEnv(game, settings, opponents.policy, int(rng.integers(2**63)))
-        network = neural.ActorCritic(game, settings.hidden, 1, rng)
+        network = neural.ActorCritic(game, settings, 1, rng)
         self.model = QuietPPO(
             SharedTrunkPolicy,
             self._env,

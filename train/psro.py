@@ -5,7 +5,7 @@ plays it against every member, and solves that empirical game for the next mixtu
 The games that fill the table come out of the budget, like all others.
 
 Departures: all seats share one population, since an observation is from the mover's own side; a response is
-learnt by DQN, from the last one's weights; and the meta-solver is regret matching+. With three or more seats
+learnt by DQN, from the last one's weights; and the meta-solver is regret matching. With three or more seats
 the table holds each member's return at a table of each other, and not every line-up.
 """
 
@@ -50,7 +50,7 @@ class ResponseOracles(Learner):
         self._payoffs: Table = np.zeros((1, 1))
         self._measured: Table | None = None
         self._earlier = 0  # Decisions, but for those of the present response's training.
-        self._begin(neural.ActorCritic(game, settings.hidden, game.num_actions, rng), rng)
+        self._begin(neural.ActorCritic(game, settings, game.num_actions, rng), rng)
 
     @property
     def decisions(self) -> int:
@@ -142,12 +142,13 @@ class ResponseOracles(Learner):
 
 
 def meta_strategy(payoffs: Table) -> Table:
-    """A symmetric equilibrium of the table, by regret matching+ with linear averaging (Tammelin, 2014)."""
+    """A symmetric equilibrium of the table, by predictive regret matching+ (Farina et al., 2021)."""
     regrets, average = np.zeros(len(payoffs)), np.zeros(len(payoffs))
     strategy = np.full(len(payoffs), 1 / len(payoffs))
     for iteration in range(1, META_ITERATIONS + 1):
-        values = payoffs @ strategy
-        regrets = np.maximum(regrets + values - values @ strategy, 0)
-        strategy = regrets / regrets.sum() if regrets.any() else strategy
-        average += iteration * strategy
+        gains = payoffs @ strategy - strategy @ payoffs @ strategy
+        regrets = np.maximum(regrets + gains, 0)
+        predicted = np.maximum(regrets + gains, 0)
+        strategy = predicted / predicted.sum() if predicted.any() else strategy
+        average += iteration**2 * strategy
     return average / average.sum()

@@ -69,6 +69,7 @@ class NeuralSection(LearnerSection):
     batch_size: int = Field(default=2048, ge=2, le=10_000_000)
     epochs: int = Field(default=1, ge=1, le=1000)
     averaging: Share = 0.15
+    half_precision: bool = False
 
 
 class ActorCriticSection(SoftSection, NeuralSection):

@@ -21,6 +21,7 @@ States = NDArray[np.void]
 
 _FIRST = np.zeros(1, np.int64)
 ROUNDING = 0.02  # An observation may have been kept in half precision.
+MAX_PICTURE_SCALE = 8
 
 
 class Modules(NamedTuple):
@@ -173,6 +174,14 @@ class Game(abc.ABC):
         """One state in words, showing only what `viewer` may see; None is an onlooker."""
         viewer = None if viewer is None else whole_number("viewer", viewer, 0, self.players - 1)
         return self._describe(self._one_state(state), viewer)
+
+    def picture(self, state: np.void, viewer: int | None = None, scale: int = 1) -> NDArray[np.uint8]:
+        """The same as an RGB image, drawn `scale` times as large as an env renders it."""
+        from handzoo.envs.render.modes import picture
+
+        viewer = None if viewer is None else whole_number("viewer", viewer, 0, self.players - 1)
+        state = self.checked_states(np.array([self._one_state(state)]))[0]
+        return picture(self, state, viewer, whole_number("scale", scale, 1, MAX_PICTURE_SCALE))
 
     def describe_action(self, state: np.void, action: int) -> str:
         """A legal action of the seat to move, in words."""

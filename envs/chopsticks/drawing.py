@@ -17,11 +17,11 @@ PANEL_HEIGHT, KNUCKLES, WRIST = 250, 118, 192
 FINGER_LENGTH, THUMB_ROOM = 68, 38
 
 
-def draw(game: Chopsticks, state: np.void, viewer: int | None) -> Frame:
+def draw(game: Chopsticks, state: np.void, viewer: int | None, scale: int) -> Frame:
     palm = math.prod(_knuckles(game.fingers))
     width = 2 * (palm + THUMB_ROOM) + 64
     rows = math.ceil(game.players / max(WIDEST_ROW // width, 1))
-    panels = SeatPanels(game.players, math.ceil(game.players / rows), (width, PANEL_HEIGHT))
+    panels = SeatPanels(game.players, math.ceil(game.players / rows), (width, PANEL_HEIGHT), scale)
     is_over = state["terminated"] or state["truncated"]
     for seat, pair in enumerate(state["hands"][: game.players].tolist()):
         is_to_move = seat == state["to_move"] and not is_over

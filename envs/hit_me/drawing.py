@@ -16,10 +16,10 @@ NAME_ROOM, TOTAL_ROOM, MARGIN, HEADING = 128, 104, 10, 28
 MOST_ROWS = 10
 
 
-def draw(game: HitMe, state: np.void, viewer: int | None) -> Frame:
+def draw(game: HitMe, state: np.void, viewer: int | None, scale: int) -> Frame:
     width = NAME_ROOM + (2 + game.max_hits) * CARD_PITCH + TOTAL_ROOM
     columns, has_rounds = math.ceil(game.players / MOST_ROWS), game.mode != "round"
-    panels = SeatPanels(game.players, columns, (width, CARD_HEIGHT + 2 * MARGIN), HEADING * has_rounds)
+    panels = SeatPanels(game.players, columns, (width, CARD_HEIGHT + 2 * MARGIN), scale, HEADING * has_rounds)
     if has_rounds:
         number = min(game.rounds - state["rounds_left"] + 1, game.rounds)
         heading = f"{game.mode.replace('_', ' ')}: round {number} of {game.rounds}"

@@ -15,27 +15,27 @@ CHALK, FAINT, GOLD = "#f6f3ea", "#a3c7b9", "#ffd166"
 
 GAP = 12
 # Drawing large and shrinking smooths every edge.
-_ZOOM = 2
+_SMOOTHING = 2
 
 
 class Canvas:
     """A picture to draw on. Coordinates count from `origin`, so a part can be drawn wherever it is put."""
 
-    def __init__(self, width: float, height: float) -> None:
+    def __init__(self, width: float, height: float, scale: int = 1) -> None:
         pygame.font.init()
-        self._size = math.ceil(width), math.ceil(height)
-        self._surface = pygame.Surface([_ZOOM * side for side in self._size], depth=32)
+        self._size, self._zoom = (scale * math.ceil(width), scale * math.ceil(height)), _SMOOTHING * scale
+        self._surface = pygame.Surface([_SMOOTHING * side for side in self._size], depth=32)
         self._surface.fill(TABLE)
         self.origin: Point = (0, 0)
 
     def box(self, colour: str, box: Box, radius: float = 0, line: float = 0) -> None:
         """A rounded rectangle: filled, or else outlined with the width `line`."""
         left, top, width, height = box
-        area = (*self._pixel((left, top)), _ZOOM * width, _ZOOM * height)
-        pygame.draw.rect(self._surface, colour, area, round(_ZOOM * line), round(_ZOOM * radius))
+        area = (*self._pixel((left, top)), self._zoom * width, self._zoom * height)
+        pygame.draw.rect(self._surface, colour, area, round(self._zoom * line), round(self._zoom * radius))
 
     def disc(self, colour: str, centre: Point, radius: float) -> None:
-        pygame.draw.circle(self._surface, colour, self._pixel(centre), _ZOOM * radius)
+        pygame.draw.circle(self._surface, colour, self._pixel(centre), self._zoom * radius)
 
     def polygon(self, colour: str, corners: Iterable[Point]) -> None:
         pygame.draw.polygon(self._surface, colour, [self._pixel(corner) for corner in corners])
@@ -51,7 +51,7 @@ class Canvas:
 
     def text(self, colour: str, words: str, at: Point, size: int, anchor: str = "center") -> None:
         """`anchor` is the point of the text that lies at `at`, as `pygame.Rect` names it."""
-        image = pygame.font.Font(None, _ZOOM * size).render(words, True, colour)
+        image = pygame.font.Font(None, self._zoom * size).render(words, True, colour)
         self._surface.blit(image, image.get_rect(**{anchor: self._pixel(at)}))
 
     def frame(self) -> NDArray[np.uint8]:
@@ -59,16 +59,16 @@ class Canvas:
         return np.ascontiguousarray(pygame.surfarray.array3d(image).swapaxes(0, 1))
 
     def _pixel(self, point: Point) -> Point:
-        return _ZOOM * (self.origin[0] + point[0]), _ZOOM * (self.origin[1] + point[1])
+        return self._zoom * (self.origin[0] + point[0]), self._zoom * (self.origin[1] + point[1])
 
 
 class SeatPanels(Canvas):
     """A canvas with one panel for each seat, in rows, under a heading of height `top`."""
 
-    def __init__(self, seats: int, columns: int, panel: Point, top: float = 0) -> None:
+    def __init__(self, seats: int, columns: int, panel: Point, scale: int, top: float = 0) -> None:
         self._columns, self._panel, self._top = columns, panel, top
         rows = math.ceil(seats / columns)
-        super().__init__(GAP + columns * (panel[0] + GAP), top + GAP + rows * (panel[1] + GAP))
+        super().__init__(GAP + columns * (panel[0] + GAP), top + GAP + rows * (panel[1] + GAP), scale)
 
     def open_panel(self, seat: int, is_to_move: bool) -> None:
         """Draw a seat's empty panel, and move the origin to its corner."""

@@ -37,12 +37,12 @@ def render(mode: str | None, game: Game, state: np.void, viewer: int) -> Any:
     return show(frame, str(game)) if mode == "human" else frame
 
 
-def picture(game: Game, state: np.void, viewer: int | None = None) -> Frame:
+def picture(game: Game, state: np.void, viewer: int | None = None, scale: int = 1) -> Frame:
     """One state, showing only what `viewer` may see; None is an onlooker. A game has one size of picture."""
     require("pygame", "render")
     if (drawing := CATALOG[game.id].drawing) is None:
         raise HandzooError(f"{game.id} has no drawing, so its only render_mode is 'ansi'.")
-    return part(drawing)(game, state, viewer)  # type: ignore[no-any-return]
+    return part(drawing)(game, state, viewer, scale)  # type: ignore[no-any-return]
 
 
 def show(frame: Frame, title: str) -> None:

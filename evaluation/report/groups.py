@@ -6,17 +6,14 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from handzoo.agents import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.envs.base.game import Game
+from handzoo.evaluation.report import published
+from handzoo.evaluation.report.published import Scored
 from handzoo.evaluation.scorecard import Scorecard, Scores
-
-
-class Scored(NamedTuple):
-    run: run_format.StoredRun
-    card: Scorecard
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,12 +25,12 @@ class Group:
     @property
     def decisions(self) -> int | None:
         """The most that any of its runs used."""
-        return max((run.decisions for run, _ in self.runs if run.decisions), default=None)
+        return max((run.decisions for run, *_ in self.runs if run.decisions), default=None)
 
     def curves(self) -> dict[tuple[str, str], list[dict[int, float]]]:
         """For each metric and its method, the curve of every run that logged it."""
         found: dict[tuple[str, str], dict[int, dict[int, float]]] = {}
-        for run, _ in self.runs:
+        for run, *_ in self.runs:
             for point in run.curve:
                 by_seed = found.setdefault((point.metric, point.method), {})
                 by_seed.setdefault(run.seed, {})[point.decisions] = point.value
@@ -42,7 +39,7 @@ class Group:
     def blunders(self) -> list[tuple[str, int]]:
         """Each blunder in its first run's words, with the number of runs that list it, commonest first."""
         counts, words = collections.Counter[str](), dict[str, str]()
-        for _, card in self.runs:
+        for _, card, _ in self.runs:
             # What follows a semicolon may differ from run to run.
             listed = {blunder.partition("; ")[0]: blunder for blunder in card.scores.blunders}
             counts.update(listed.keys())
@@ -50,17 +47,22 @@ class Group:
         return [(words[move], count) for move, count in counts.most_common()]
 
 
-def gather(directories: Iterable[Path]) -> tuple[dict[Game, list[Group]], list[str]]:
+def gather(directories: Iterable[Path], with_published: bool) -> tuple[dict[Game, list[Group]], list[str]]:
     """Each game's groups, and a sentence for each run that is left out."""
     left_out: list[str] = []
+    own = sorted(_read(directories, left_out), key=lambda each: (each.run.name, each.run.algorithm))
+    return grouped([*own, *(published.beside(own) if with_published else ())], left_out), left_out
+
+
+def grouped(runs: Iterable[Scored], left_out: list[str]) -> dict[Game, list[Group]]:
     alike: dict[Game, dict[str, dict[int, Scored]]] = {}
-    for scored in sorted(_read(directories, left_out), key=lambda each: (each.run.name, each.run.algorithm)):
+    for scored in runs:
         run = scored.run
         by_seed = alike.setdefault(run.game, {}).setdefault(json.dumps(_settings(scored), sort_keys=True), {})
         if (first := by_seed.setdefault(run.seed, scored)) is not scored:
             left_out.append(f"The run in {run.folder} repeats the settings and seed of {first.run.folder}.")
     numbers: dict[str, int] = {}
-    return {game: _labelled(list(groups.values()), numbers) for game, groups in alike.items()}, left_out
+    return {game: _labelled(list(groups.values()), numbers) for game, groups in alike.items()}
 
 
 def _read(directories: Iterable[Path], left_out: list[str]) -> Iterator[Scored]:
@@ -102,8 +104,9 @@ def _require_sound_scores(scores: Scores) -> None:
 
 def _settings(scored: Scored) -> dict[str, Any]:
     """All that must be equal for two runs to be pooled."""
-    run, card = scored
-    facts = {"name": run.name, "learner": run.algorithm, "budget": run.budget, "play": card.play}
+    run, card, is_published = scored
+    learner = f"{run.algorithm} (published)" if is_published else run.algorithm
+    facts = {"name": run.name, "learner": learner, "budget": run.budget, "play": card.play}
     facts["reference"] = card.scores.reference_id
     config = {key: value for key, value in _flat(run.config).items() if key.rpartition(".")[2] != "seed"}
     if {"game", "opponent", "learner"} <= set(config) and config["learner"] == run.learner:

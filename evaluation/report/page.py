@@ -1,14 +1,16 @@
 """The report as one HTML page. It is built as a tree, so a name from a config can only ever be text."""
 
 import base64
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, tostring
 
 from handzoo.core.stats import FEWEST_FOR_CONFIDENCE
 from handzoo.envs.base.game import Game
-from handzoo.evaluation.report.charts import LINEAR_BELOW, OPTIMA, Curves, chart, colour
+from handzoo.evaluation.oracle import CrossPlay
+from handzoo.evaluation.report.charts import LINEAR_BELOW, OPTIMA, Chart, colour
 from handzoo.evaluation.report.groups import Group
-from handzoo.evaluation.report.table import Row, baselines, distance_metric, printable, task_name
+from handzoo.evaluation.report.table import Row, baselines, printable, task_name, without_repeats
 
 BLUNDERS_SHOWN = 5
 
@@ -41,12 +43,18 @@ METHODS = {
 Content = str | Element
 
 
-def page(
-    games: Mapping[Game, Sequence[Group]],
-    rows: Mapping[Game, Sequence[Row]],
-    headlines: Mapping[Game, str],
-    left_out: Sequence[str],
-) -> str:
+class Section(NamedTuple):
+    """All that is shown of one game."""
+
+    game: Game
+    groups: Sequence[Group]
+    rows: Sequence[Row]
+    headline: str  # Its main metric.
+    charts: Sequence[Chart]
+    cross_play: CrossPlay | None
+
+
+def page(sections: Sequence[Section], left_out: Sequence[str]) -> str:
     head = _tag(
         "head",
         Element("meta", charset="utf-8"),
@@ -56,18 +64,18 @@ def page(
     )
     style.text = CSS
     body = _tag("body", _tag("h1", "handzoo report"), _tag("p", METHOD, kind="aside"))
-    body.append(_summary(games, rows, headlines))
+    body.append(_summary(sections))
     if left_out:
         body.extend([_tag("h3", "Left out"), _tag("ul", *(_tag("li", why) for why in left_out))])
-    for number, (game, groups) in enumerate(games.items()):
+    for number, (game, groups, rows, _, charts, table) in enumerate(sections):
         flags = ", ".join(f"{name}={value}" for name, value in game.flags.items())
         heading = _tag("h2", task_name(groups), _tag("small", f"{game.id}: {flags}"))
         parts = [
             heading,
-            _scores(game, groups, rows[game]),
-            _tag("div", *_charts(game, groups), kind="charts"),
+            _scores(game, groups, rows),
+            _tag("div", *map(_chart, charts), kind="charts"),
         ]
-        body.append(_tag("section", *parts, *_blunders(groups), id=f"game-{number}"))
+        body.append(_tag("section", *parts, *_cross_play(table), *_blunders(groups), id=f"game-{number}"))
     return "<!doctype html>\n" + tostring(_tag("html", head, body, lang="en"), "unicode", method="html")
 
 
@@ -99,18 +107,16 @@ def _figures(rows: Iterable[Row], agent: str, metric: str) -> Element:
     return cell
 
 
-def _summary(
-    games: Mapping[Game, Sequence[Group]], rows: Mapping[Game, Sequence[Row]], headlines: Mapping[Game, str]
-) -> Element:
-    every = [row for game in games for row in rows[game]]
+def _summary(sections: Sequence[Section]) -> Element:
+    every = [row for section in sections for row in section.rows]
     agents = list(dict.fromkeys(row.agent for row in sorted(every, key=lambda row: row.seeds is None)))
     lines: list[list[Content]] = [
         [
             _tag("a", task_name(groups), href=f"#game-{number}"),
-            headlines[game],
-            *(_figures(rows[game], agent, headlines[game]) for agent in agents),
+            headline,
+            *(_figures(rows, agent, headline) for agent in agents),
         ]
-        for number, (game, groups) in enumerate(games.items())
+        for number, (_, groups, rows, headline, *_) in enumerate(sections)
     ]
     return _table(["task", "metric", *agents], lines)
 
@@ -120,15 +126,8 @@ def _keyed(group: Group) -> Element:
     return _tag("div", key, _tag("span", group.label), kind="agent")
 
 
-def _without_repeats(game: Game, metrics: Iterable[str]) -> list[str]:
-    """Regret, exploitability and NashConv are multiples of each other, so one of them is enough."""
-    names, own = list(dict.fromkeys(metrics)), distance_metric(game)
-    repeats = {"regret", "exploitability", "nash_conv"} - {own} if own in names else set()
-    return [name for name in names if name not in repeats]
-
-
 def _scores(game: Game, groups: Sequence[Group], rows: Sequence[Row]) -> Element:
-    metrics = _without_repeats(game, (row.metric for row in rows))
+    metrics = without_repeats(game, (row.metric for row in rows))
     lines: list[list[Content]] = []
     about: list[Content]
     for group in groups:
@@ -146,22 +145,24 @@ def _scores(game: Game, groups: Sequence[Group], rows: Sequence[Row]) -> Element
     )
 
 
-def _charts(game: Game, groups: Sequence[Group]) -> Iterator[Element]:
-    curves: dict[tuple[str, str], dict[int, Curves]] = {}
-    for group in groups:
-        for key, seeds in group.curves().items():
-            curves.setdefault(key, {})[group.number] = seeds
-    for (metric, method), by_group in curves.items():
-        if metric not in _without_repeats(game, (name for name, how in curves if how == method)):
-            continue
-        svg = base64.b64encode(chart(game, metric, by_group, baselines(groups))).decode()
-        notes = [METHODS.get(method, method)]
-        notes += ["higher is better" if OPTIMA[metric] else "lower is better"] if metric in OPTIMA else []
-        notes += [f"logarithmic above {LINEAR_BELOW[metric]}"] if metric in LINEAR_BELOW else []
-        image = _tag(
-            "img", src=f"data:image/svg+xml;base64,{svg}", alt=f"Learning curves of {printable(metric)}"
-        )
-        yield _tag("figure", _tag("figcaption", metric, _tag("small", "; ".join(notes))), image)
+def _chart(chart: Chart) -> Element:
+    metric, svg = chart.metric, base64.b64encode(chart.svg).decode()
+    notes = [METHODS.get(chart.method, chart.method)]
+    notes += ["higher is better" if OPTIMA[metric] else "lower is better"] if metric in OPTIMA else []
+    notes += [f"logarithmic above {LINEAR_BELOW[metric]}"] if metric in LINEAR_BELOW else []
+    image = _tag("img", src=f"data:image/svg+xml;base64,{svg}", alt=f"Learning curves of {printable(metric)}")
+    return _tag("figure", _tag("figcaption", metric, _tag("small", "; ".join(notes))), image)
+
+
+def _cross_play(table: CrossPlay | None) -> list[Element]:
+    if table is None:
+        return []
+    lines: list[list[Content]] = [
+        [name, *(_tag("div", str(figure), _tag("small", figure.kind), kind="figure") for figure in row)]
+        for name, row in zip(table.names, table.figures, strict=True)
+    ]
+    words = "each row's mean return over the seats, against a table of each column; ± is a 95% interval"
+    return [_tag("h3", "Cross-play", _tag("small", words)), _table(["", *table.names], lines)]
 
 
 def _blunders(groups: Sequence[Group]) -> list[Element]:

@@ -55,13 +55,20 @@ def distance_metric(game: Game) -> str:
     return {1: "regret", 2: "exploitability"}.get(game.players, "nash_conv")
 
 
+def without_repeats(game: Game, metrics: Iterable[str]) -> list[str]:
+    """Regret, exploitability and NashConv are multiples of each other, so one of them is enough."""
+    names, own = list(dict.fromkeys(metrics)), distance_metric(game)
+    repeats = {"regret", "exploitability", "nash_conv"} - {own} if own in names else set()
+    return [name for name in names if name not in repeats]
+
+
 def task_name(groups: Sequence[Group]) -> str:
     return ", ".join(dict.fromkeys(group.runs[0].run.name for group in groups))
 
 
 def baselines(groups: Sequence[Group]) -> dict[str, Scores]:
     """Under labels that no group has, and apart for each reference."""
-    cards = [card for group in groups for _, card in group.runs]
+    cards = [card for group in reversed(groups) for _, card, _ in group.runs]  # The user's own come last.
     has_several = len({card.scores.reference_id for card in cards}) > 1
     found = {}
     for name, scores in (each for card in cards for each in card.baselines.items()):
@@ -75,7 +82,7 @@ def rows_of(game: Game, groups: Sequence[Group]) -> Iterator[Row]:
     for group in groups:
         run = group.runs[0].run
         about = {"task": run.name, "agent": group.label, "seeds": len(group.runs), "budget": run.budget}
-        by_seed = [card.scores for _, card in group.runs]
+        by_seed = [card.scores for _, card, _ in group.runs]
         yield from _rows(by_seed, game=str(game), decisions=group.decisions, **about)
     for name, scores in baselines(groups).items():
         yield from _rows(

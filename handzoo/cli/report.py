@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,14 +14,18 @@ def report(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write; by default the first DIR.")
     ] = None,
+    published: Annotated[bool, typer.Option(help="Show the published results of the same tasks.")] = True,
+    cross_play: Annotated[bool, typer.Option(help="Play the groups of each game against each other.")] = True,
     as_json: Json = False,
 ) -> None:
-    """Write a page of learning curves and scores over seeds, and the scores as CSV."""
+    """Write a page of learning curves and scores over seeds, with its tables and charts as files too."""
     from handzoo.configs.suite import suite
-    from handzoo.evaluation.report.writing import PAGE, TABLE, write_report
+    from handzoo.evaluation.report.writing import CHARTS, LATEX, PAGE, TABLE, write_report
 
     out = out or directories[0]
-    written = write_report(directories, out, {task.game: task.metric for task in suite("v0")})
+    metrics: dict[Any, str] = {task.game: task.metric for task in suite("v0")}
+    metrics |= {task.name: task.metric for task in suite("v1")}
+    written = write_report(directories, out, metrics, published=published, cross_play=cross_play)
     for reason in written.left_out:
         say(f"Left out: {reason}", sys.stderr)
     if as_json:
@@ -29,4 +33,4 @@ def report(
             show(row, as_json)
     else:
         say(written.describe())
-    say(f"Wrote {out / PAGE} and {out / TABLE}.", sys.stderr)
+    say(f"Wrote {out / PAGE}, with {TABLE}, {LATEX} and {CHARTS} beside it.", sys.stderr)

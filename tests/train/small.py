@@ -3,13 +3,23 @@
 from handzoo import configs
 from handzoo.agents import run_format
 
-LEARNERS = ("ppo", "mmd", "tabular")
+LEARNERS = ("ppo", "mmd", "nfsp", "psro", "rnad", "tabular")
+OWN = {
+    "nfsp": ["replay_size=200", "reservoir_size=100", "target_interval=3"],
+    "psro": ["replay_size=200", "iterations=3", "target_interval=3"],
+    "rnad": ["iterations=4"],
+}
 
 
 def small_lines(learner, *more):
     """Settings for a few dozen rounds of play."""
     table = ["num_envs=32", "steps=2"] + ["batch_size=32", "hidden=[16]"] * (learner != "tabular")
-    return ["budget=3000", "points=5", *(f"{learner}.{line}" for line in table), *more]
+    return ["budget=3000", "points=5", *(f"{learner}.{line}" for line in table + OWN.get(learner, [])), *more]
+
+
+def with_rivals(learner, opponent):
+    """PSRO's opponents are always its own population."""
+    return "opponent=self" if learner == "psro" else f"opponent={opponent}"
 
 
 def small_config(learner, *more, name="chopsticks"):

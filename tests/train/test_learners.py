@@ -17,7 +17,7 @@ from handzoo.train.common.loop import Schedule, generator
 from handzoo.train.common.opponents import Opponents
 from handzoo.train.runs.run import Checkpoint
 from handzoo.train.settings import LEARNERS as SETTINGS
-from tests.train.small import LEARNERS, Unrecorded, small_config
+from tests.train.small import LEARNERS, Unrecorded, small_config, with_rivals
 
 # With two fingers every tap kills: the first mover wins on the third move, and nobody has a choice.
 FORCED = handzoo.game("chopsticks", fingers=2, splits=False)
@@ -30,7 +30,7 @@ def learn(config, seed=0, run=None):
 
 def experience_of(game, **changes):
     settings = SETTINGS["tabular"].for_game(game, {"budget": 10**6, "num_envs": 16, "steps": 1, **changes})
-    return Experience(game, settings, Opponents(game, settings), generator(0))
+    return Experience(game, settings, Opponents(game, settings), generator(0), **settings.off_policy)
 
 
 def played(experience, rounds, value=lambda observations: np.zeros(len(observations))):
@@ -100,8 +100,8 @@ def test_ppo_bootstraps_a_truncation_from_its_own_view():
 def test_a_seat_that_is_out_has_no_future_to_bootstrap():
     game = handzoo.game("chopsticks", players=3, fingers=2, splits=False, max_moves=2)
     experience = experience_of(game, num_envs=256, steps=2)
-    experience._env.state = game.position([[0, 1], [0, 1], [1, 1]])
-    experience._step = experience._env.current()
+    experience._play._env.state = game.position([[0, 1], [0, 1], [1, 1]])
+    experience._play.seen = experience._play._env.current()
     made = played(experience, 1, lambda observations: np.full(len(observations), 100.0))
     assert -0.5 in made.returns[made.owners % 3 == 0]
     assert made.returns.max() > 100
@@ -124,7 +124,7 @@ def test_past_selves_join_the_pool_and_play():
     assert [player(None, None) for player in opponents.policy.policies] == [1, 6, 9]
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", ["ppo", "mmd", "tabular"])
 def test_it_learns_chopsticks(learner):
     config = configs.load("chopsticks", learner, ["budget=60000"])
     game = config.make_game()
@@ -135,12 +135,20 @@ def test_it_learns_chopsticks(learner):
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("opponent", ["self", "pool", "rule_of_thumb"])
 def test_hit_me_goes_on_from_a_checkpoint_as_if_unbroken(learner, opponent):
-    lines = ["flags.max_rank=2", "flags.max_hits=1", "flags.players=3", f"opponent={opponent}"]
+    lines = ["flags.max_rank=2", "flags.max_hits=1", "flags.players=3", with_rivals(learner, opponent)]
     config, run = small_config(learner, *lines, name="hit_me_winner_deals"), Unrecorded()
-    unbroken = learn(config, run=run).tensors()
+    learn(config, run=run)
     assert run.decisions == config.budget
-    resumed = learn(config, run=Unrecorded(Checkpoint(0, run.checkpoints[2], {}))).tensors()
-    np.testing.assert_equal(resumed, unbroken)
+    learn(config, run=(resumed := Unrecorded(Checkpoint(0, run.checkpoints[2], {}))))
+    np.testing.assert_equal(resumed.checkpoints[-1], run.checkpoints[-1])
+
+
+@pytest.mark.parametrize("learner", ["nfsp", "psro", "rnad"])
+def test_a_new_family_learns_a_small_deck(learner):
+    table = [f"{learner}.{line}" for line in ("num_envs=256", "batch_size=512", "hidden=[32]")]
+    config = configs.load("v1_hit_me_one_hit", learner, ["flags.max_rank=3", "budget=250_000", *table])
+    # `random` has 0.177 here, and `rule_of_thumb` 0.051.
+    assert curve_point(learn(config), config.make_game())["exploitability"].value < 0.035
 
 
 def test_adam_goes_on_from_a_checkpoint_too():

@@ -14,7 +14,7 @@ from handzoo.agents import run_format
 from handzoo.core.files import partial_path
 from handzoo.train.runs.run import Run
 from handzoo.train.training import run_folder, train
-from tests.train.small import LEARNERS, outcome, small_config, small_lines
+from tests.train.small import LEARNERS, outcome, small_config, small_lines, with_rivals
 
 DISK_FULL = OSError(errno.ENOSPC, "No space left on device")
 
@@ -47,7 +47,7 @@ def test_the_seed_alone_decides_the_weights(tmp_path, learner):
     "owner, name, number, error", [(Run, "log", 17, KeyboardInterrupt()), (os, "fsync", 9, DISK_FULL)]
 )
 def test_ctrl_c_or_a_full_disk_loses_nothing(tmp_path, monkeypatch, learner, owner, name, number, error):
-    config, folder = small_config(learner, "opponent=pool"), tmp_path / "stopped"
+    config, folder = small_config(learner, with_rivals(learner, "pool")), tmp_path / "stopped"
     logs = stop_at_call(monkeypatch, Run, "log", 0, None)
     unbroken, whole = outcome(train(config, 0, tmp_path / "unbroken").folder), len(logs)
     stop_at_call(monkeypatch, owner, name, number, error)

@@ -35,8 +35,7 @@ class Memory:
 
     def sample(self, count: int, rng: np.random.Generator, device: str) -> dict[str, torch.Tensor]:
         rows = torch.from_numpy(rng.integers(len(self), size=count))
-        drawn = {name: column.index_select(0, rows).to(device) for name, column in self._columns.items()}
-        return {name: each.float() if each.is_floating_point() else each for name, each in drawn.items()}
+        return {name: column.index_select(0, rows).to(device) for name, column in self._columns.items()}
 
     def snapshot(self) -> Tensors:
         filled = {name: column[: len(self)].numpy() for name, column in self._columns.items()}

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import nn
 
 from handzoo.agents.trained import NetworkPolicy
@@ -24,6 +25,7 @@ from handzoo.train.settings import NeuralSettings
 
 OPTIMIZERS: dict[str, Any] = {"soap": Soap, "adam": torch.optim.Adam}
 ILLEGAL_LOGIT = -1e9
+CPU_HAS_HALF = bool(get_host_cpu_features().get("avx512bf16"))
 
 Own = TypeVar("Own", bound=NeuralSettings)
 
@@ -31,8 +33,12 @@ Own = TypeVar("Own", bound=NeuralSettings)
 class ActorCritic(nn.Module):
     """One ReLU network with two heads. Outputs have actions first: torch is slow along a short last axis."""
 
-    def __init__(self, game: Game, hidden: list[int], critic_outputs: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, game: Game, settings: NeuralSettings, critic_outputs: int, rng: np.random.Generator
+    ) -> None:
         super().__init__()
+        hidden, is_quick = settings.hidden, CPU_HAS_HALF or settings.device != "cpu"
+        self._dtype = torch.bfloat16 if settings.half_precision and is_quick else torch.float32
         widths = [game.observation_size, *hidden]
         self.trunk = nn.ModuleList(_layer(*pair, 1.0, rng) for pair in itertools.pairwise(widths))
         self.actor = _layer(hidden[-1], game.num_actions, 0.01, rng)
@@ -76,9 +82,10 @@ class ActorCritic(nn.Module):
         self.load_state_dict(_tensors(tensors))
 
     def _features(self, observations: torch.Tensor) -> torch.Tensor:
+        features, dtype = observations.to(self._dtype), self._dtype
         for layer in self.trunk:
-            observations = layer(observations).relu_()
-        return observations
+            features = nn.functional.linear(features, layer.weight.to(dtype), layer.bias.to(dtype)).relu_()
+        return features.float()
 
 
 class Weights:

@@ -24,7 +24,7 @@ class OnPolicyLearner(Learner, Generic[Own]):
 
     def __init__(self, game: Game, settings: Own, experience: Experience, rng: np.random.Generator) -> None:
         self.settings, self.experience = settings, experience
-        model = neural.ActorCritic(game, settings.hidden, game.num_actions, rng)
+        model = neural.ActorCritic(game, settings, game.num_actions, rng)
         self.weights = neural.Weights.of(model, settings)
 
     @property

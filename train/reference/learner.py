@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
 from handzoo.core.mlp import Network
@@ -23,10 +22,10 @@ from handzoo.solvers.hit_me.bounded.hands import TOTALS, Features
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.standings import made_zero_sum
 from handzoo.solvers.hit_me.bounded.value_net import predict
+from handzoo.train.common.neural import CPU_HAS_HALF
 from handzoo.train.reference.muon import Muon
 from handzoo.train.reference.rollouts import Rollouts
 
-CPU_HAS_HALF = bool(get_host_cpu_features().get("avx512bf16"))
 ROWS_IN_CACHE = 1024
 STEPS_BETWEEN_STANDINGS = 200
 TREMBLE = 1e-3  # Keeps beliefs defined after moves that the policy never makes.
