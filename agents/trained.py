@@ -25,6 +25,7 @@ class NetworkPolicy:
 
     kind: ClassVar[str] = "network"
     is_softmax: ClassVar[bool] = True
+    only_reads: ClassVar[bool] = True
 
     network: Network
     game: Game | None = None
@@ -66,6 +67,7 @@ class TablePolicy:
 
     kind: ClassVar[str] = "table"
     is_softmax: ClassVar[bool] = True
+    only_reads: ClassVar[bool] = True
 
     keys: NDArray[np.uint64]  # Sorted, from `observation_keys`.
     logits: Floats

@@ -94,6 +94,13 @@ def has_actor(agent: Policy) -> bool:
     return any(isinstance(part, Actor) for part in parts_of(agent))
 
 
+def may_write(policy: Policy) -> bool:
+    """Whether it might write to its input. Only our own classes say that they do not."""
+    if isinstance(policy, Greedy):
+        return may_write(policy.policy)
+    return not vars(type(policy)).get("only_reads", False)
+
+
 def as_mixture(policy: Policy) -> Mixture:
     return policy if isinstance(policy, Mixture) else Mixture((policy,), (1.0,))
 

@@ -4,6 +4,7 @@ A vector takes `+`, `-`, `*`, `/`, `abs`, `<` and `==`, with another or with a n
 1 or 0. Arrays must be C-contiguous, and nothing checks their bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -31,7 +32,7 @@ def width_of(lanes: int, dtype: type[np.floating]) -> Width:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.floating]) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no block straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + BLOCK_BYTES, np.uint8)
     return memory[-memory.ctypes.data % BLOCK_BYTES :][:size].view(dtype).reshape(shape)
 

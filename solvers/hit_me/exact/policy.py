@@ -1,6 +1,7 @@
 """Solved strategies as policies, which find their place from the observation alone."""
 
 import dataclasses
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,6 +33,8 @@ NOWHERE = -1
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class SolvedPolicy:
+    only_reads: ClassVar[bool] = True
+
     game: HitMe
     table: StrategyTable | SoloTable = dataclasses.field(repr=False)
     may_mirror: bool = True
@@ -101,6 +104,14 @@ def _node(rules: Rules, at: Places, table: StrategyTable, row: Floats, first: in
     return int(node)
 
 
+@internal_inlined
+def _is_same_from(start: int, row: Floats, other: Floats) -> bool:
+    differences = 0
+    for place in range(np.uint64(start), np.uint64(len(row))):
+        differences += row[place] != other[place]
+    return differences == 0
+
+
 def locate(rules: Rules, table: StrategyTable, observations: Observations) -> Array:
     """Each observation's standing, node and lane in a table that is not mirrored, or NOWHERE."""
     found = np.empty((3, len(observations)), np.int64)
@@ -122,14 +133,15 @@ def _locate(rules: Rules, at: Places, table: StrategyTable, rows: Floats, found:
 def _look_up(
     rules: Rules, at: Places, table: StrategyTable, mirrored: bool, rows: Floats, hits: Array
 ) -> None:
+    sign, standing, node = 1, NOWHERE, NOWHERE
     for index in range(len(rows)):
         row = rows[index]
-        first = _first_seat(rules, at, row)
-        sign = -1 if mirrored and up_card(rules, at, row, first, 0) > 0 else 1
-        standing, node = (
-            _standing(rules, at, table.keys, row, first),
-            _node(rules, at, table, row, first, sign),
-        )
+        # A scorer asks about every hidden card of one position in turn.
+        if index == 0 or not _is_same_from(at.dealer, row, rows[index - 1]):
+            first = _first_seat(rules, at, row)
+            sign = -1 if mirrored and up_card(rules, at, row, first, 0) > 0 else 1
+            standing = _standing(rules, at, table.keys, row, first)
+            node = _node(rules, at, table, row, first, sign)
         hidden = sign * hidden_card(rules, at, row)
         if standing == NOWHERE or node == NOWHERE or not -rules.max_rank <= hidden <= rules.max_rank:
             hits[index] = NOWHERE

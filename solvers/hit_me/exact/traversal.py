@@ -10,7 +10,7 @@ import numpy as np
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import BySeat, Mixture, Policy, as_mixture, ask, seat_agents
+from handzoo.envs.base.policy import BySeat, Mixture, Policy, as_mixture, ask, may_write, seat_agents
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, Rules
 from handzoo.solvers.hit_me import counting, size
@@ -177,8 +177,8 @@ def _strategies(
     asked = {key: np.zeros((len(movers), lanes)) for key in parts}
     for observations, places in information_states.batches(rules, forest, standing):
         for number, (key, (part, plays)) in enumerate(parts.items(), 1):
-            # A policy may write to its input, so only the last one is given the original.
-            rows = slice(None) if number == len(parts) and plays.all() else plays[movers[places // lanes]]
+            needs_no_copy = plays.all() and (number == len(parts) or not may_write(part))
+            rows = slice(None) if needs_no_copy else plays[movers[places // lanes]]
             if len(own := places[rows]):
                 asked[key].ravel()[own] = ask(part, observations[rows], np.ones((len(own), 2), np.int8))[
                     :, HIT
