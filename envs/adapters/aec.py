@@ -53,7 +53,7 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
 
     def __init__(self, game: Game, *, render_mode: str | None = None, illegal: str = "raise") -> None:
         super().__init__()
-        self.game = game
+        self.game = self._game = game  # The public one is guarded, which makes it slow to read.
         self.metadata = {"name": game.id, "is_parallelizable": False} | modes.render_metadata()
         self.render_mode = modes.checked_mode(render_mode)
         self._referee = Referee(game, illegal)
@@ -82,7 +82,7 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
         states = self._states.copy() if options else self._states  # A refused option changes nothing.
         if seed is not None or not self._has_started:  # Not sooner, so that copies of a new env differ.
             states["rng"] = seed_words(seed, 1)
-        self._set_up: SetUp = self._new_set_up(self.game, self._rules, states, options or {})
+        self._set_up: SetUp = self._new_set_up(self._game, self._rules, states, options or {})
         self._states, self._has_started, self.is_over = states, True, False
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.possible_agents[states["to_move"].item()]

@@ -5,7 +5,7 @@ A test holds it to `SingleAgentBatch`, move for move.
 """
 
 import bisect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from handzoo.envs.base.actions import action_number
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Observations, Policy
+from handzoo.envs.base.policy import Actor, Masks, Mixture, Observations, Policy, seat_agents
 from handzoo.envs.base.set_up import SetUp
 from handzoo.envs.engine.batch import BatchEnv
 from handzoo.envs.engine.kernels import ILLEGAL, TERMINATED
@@ -31,6 +31,7 @@ class OneGame(SingleAgentBatch):
         self._kernels, self._new_set_up = game.kernels, part(CATALOG[game.id].set_up)
         self._rules, self._payments = self.batch.rules, np.zeros(game.players)
         self._width, self._num_actions = game.observation_size, game.num_actions
+        self._seen = np.empty(self._width, FLOAT32), np.empty(self._num_actions, INT8)  # By the opponent.
         self.outcome = TERMINATED
 
     def _seat_opponent(self, policy: Policy) -> None:
@@ -38,7 +39,13 @@ class OneGame(SingleAgentBatch):
         # A named agent never changes, so it is asked once about each position, or `random` about each mask.
         name = part("handzoo.agents.named:name_given_to")(policy)
         self._is_fixed, self._is_random = bool(name) and self.game.has_perfect_information, name == "random"
-        self._answers: dict[bytes, list[float]] = {}
+        self._answers: dict[bytes, Sequence[float]] = {}
+        # Only a class's own shortcut will do, since a subclass may play otherwise.
+        shortcut = vars(type(policy)).get("one_at_a_time")
+        self._answer = shortcut(policy) if name and shortcut else None
+        self._has_state = any(
+            isinstance(each, Mixture | Actor) for each in seat_agents(policy, self.game.players)
+        )
 
     def begin(self, options: Mapping[str, Any]) -> None:
         for _ in range(MAX_FALSE_STARTS):
@@ -46,7 +53,7 @@ class OneGame(SingleAgentBatch):
             self._states, self._reward = self.batch.live_states, 0.0
             self.outcome = self._states["to_move"].item()
             self.seat = self.seats[0] = int(self.rng.integers(*self._seats_to_draw))
-            if not self._is_random:
+            if self._has_state:
                 self._line_up.begin(self._all, self.rng.random)
             self._await_turn()
             if self.outcome >= 0:
@@ -55,7 +62,8 @@ class OneGame(SingleAgentBatch):
 
     def move(self, action: Any) -> float:
         """Play the learner's action and the replies. Returns its reward."""
-        self._make(action, action_number(action, self._num_actions))
+        is_plain = type(action) is int and 0 <= action < self._num_actions
+        self._make(action, action if is_plain else action_number(action, self._num_actions))
         self._await_turn()
         reward, self._reward = self._reward, 0.0
         return reward
@@ -69,15 +77,23 @@ class OneGame(SingleAgentBatch):
 
     def _await_turn(self) -> None:
         while self.outcome >= 0 and self.outcome != self.seat:
-            observation, mask = self.look(self.outcome)
-            key = mask.tobytes() if self._is_random else observation.tobytes() if self._is_fixed else b""
-            if (edges := self._answers.get(key)) is None:
-                answer = self._line_up.probabilities(observation[None], mask[None], [0], [self.outcome])
-                edges = answer[0].cumsum().tolist()
-                if key and len(self._answers) < MOST_REMEMBERED:
-                    self._answers[key] = edges
+            if self.on_move:
+                self.on_move()
+            observation, mask = self._seen
+            self._kernels.observe_one(self._rules, self._states, self.outcome, observation, mask)
+            edges = self._answer(observation) if self._answer else self._ask(observation, mask)
             action = bisect.bisect_right(edges, self.rng.random() * edges[-1])
             self._make(action, action)
+
+    def _ask(self, observation: Observations, mask: Masks) -> Sequence[float]:
+        """The opponent's cumulative probabilities."""
+        key = mask.tobytes() if self._is_random else observation.tobytes() if self._is_fixed else b""
+        if (edges := self._answers.get(key)) is None:
+            seen = np.array([observation]), np.array([mask])  # Copies, which the opponent may keep.
+            edges = self._line_up.probabilities(*seen, [0], [self.outcome])[0].cumsum().tolist()
+            if key and len(self._answers) < MOST_REMEMBERED:
+                self._answers[key] = edges
+        return edges
 
     def _make(self, action: Any, number: int) -> None:
         set_up, states, play = self.set_up, self._states, self._kernels.play_one

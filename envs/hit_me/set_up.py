@@ -17,17 +17,21 @@ from handzoo.envs.base.set_up import SetUp
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
 
+INT8 = np.dtype(np.int8)
+
 
 class StackedDecks(SetUp):
     options = ("deck",)
     _stack: list[int]
-    _shown: NDArray[np.int8] | None
+    _shown: NDArray[np.int8] | None = None
 
     def __init__(self, game: HitMe, rules: Any, states: States, options: Mapping[str, Any]) -> None:
-        self._stacks = _checked_stacks(game, options["deck"]) if "deck" in options else []
-        super().__init__(game, rules, states, options)
-        self.game, self._rounds_left, self._shown = game, game.rounds, None
-        self.steers, self.watches = bool(self._stacks), game.rounds > 1
+        self.game, self._rounds_left, self.watches = game, game.rounds, game.rounds > 1
+        self._shape = game.players, 2 + game.max_hits
+        if "deck" in options:
+            self._stacks = _checked_stacks(game, options["deck"])
+            self.steers = bool(self._stacks)
+        SetUp.__init__(self, game, rules, states, options)
         if self.steers:
             self._redeal(states)
 
@@ -36,7 +40,7 @@ class StackedDecks(SetUp):
             states["next_card"] = self._stack.pop(0)
 
     def after_move(self, states: States) -> bool:
-        shown = np.empty((self.game.players, 2 + self.game.max_hits), np.int8)
+        shown = np.empty(self._shape, INT8)
         if _shown_copier()(states, shown) == self._rounds_left:
             return False
         self._rounds_left, self._shown = self._rounds_left - 1, shown
@@ -45,9 +49,7 @@ class StackedDecks(SetUp):
         return True
 
     def info(self) -> dict[str, Any]:
-        if self._shown is None:
-            return {"last_round": np.zeros((self.game.players, 2 + self.game.max_hits), np.int8)}
-        return {"last_round": self._shown.copy()}
+        return {"last_round": np.zeros(self._shape, INT8) if self._shown is None else self._shown.copy()}
 
     def _redeal(self, states: States) -> None:
         """Deal a fresh round again from its stacked cards, if it has any."""

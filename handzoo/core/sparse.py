@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_features
 from numpy.typing import NDArray
 
-from handzoo.core.jit import kernel
+from handzoo.core.jit import compiled, kernel
 from handzoo.core.mlp import Floats, Network
 from handzoo.core.simd import (
     add_up,
@@ -29,6 +29,7 @@ MOST_COLUMNS = 128 if get_host_cpu_features().get("avx512f") else 64  # Of a lay
 ROWS = 256  # Of the batch at a time.
 WORD = 64  # Inputs whose signs make one word of bits.
 WORD_WIDTH, BLOCK_WIDTH = width_of(WORD, np.float32), width_of(16, np.float32)
+WIDEST = width_of(MOST_COLUMNS, np.float32)
 LONGEST_CHAIN, LARGEST_CHANGE = 32, 1000  # Of rows built on each other, so that rounding does not pile up.
 FEW_OUTPUTS = 4  # So few are quicker as dot products.
 
@@ -46,7 +47,8 @@ class SparseNetwork:
                 bias.astype(np.float32),
             )
             self._last[0][:, : len(weight)] = weight.T
-        self._layers = [_tiled(*layer) for layer in layers]
+        every = [tiled(weight, bias, _columns_for(len(bias))) for weight, bias in layers]
+        self._layers = [(tiles, width_of(tiles.shape[2], np.float32)) for tiles in every]
         widest = max(len(network.weights[0]), *(len(tiles) * tiles.shape[2] for tiles, _ in self._layers))
         self._room = -(-widest // WORD) * WORD
 
@@ -68,14 +70,17 @@ class SparseNetwork:
         return outputs
 
 
-def _tiled(weight: Floats, bias: Floats) -> tuple[Floats, Any]:
+def _columns_for(outputs: int) -> int:
+    return 16 if outputs <= 16 else 64 if outputs <= 64 else MOST_COLUMNS
+
+
+def tiled(weight: Floats, bias: Floats, columns: int) -> Floats:
     """Each tile holds some columns of every input's weights, and last those of the bias."""
-    columns = 16 if len(bias) <= 16 else 64 if len(bias) <= 64 else MOST_COLUMNS
     tiles = aligned_zeros((-(-len(bias) // columns), len(weight) + 1, columns), np.float32)
     for tile, first in zip(tiles, range(0, len(bias), columns), strict=True):
         part, width = slice(first, first + columns), len(bias) - first
         tile[:-1, :width], tile[-1, :width] = weight[:, part], bias[part]
-    return tiles, width_of(columns, np.float32)
+    return tiles
 
 
 @kernel
@@ -136,3 +141,13 @@ def _dot(values: Floats, weights: Floats, biases: Floats, out: Floats) -> None:
                 block = load(values[row], first, BLOCK_WIDTH)
                 sums += if_above(block, 0, block, 0) * load(weights[output], first, BLOCK_WIDTH)
             out[row, output] = biases[output] + add_up(sums)
+
+
+@compiled
+def forward_one(layers: tuple[Floats, ...], values: Floats) -> Floats:
+    """The outputs for `values[0, 0]`, from the widest tiles. `values` is (2, 1, the longest layer's room)."""
+    is_change = np.zeros(1, np.bool_)
+    for depth, tiles in enumerate(layers):
+        _add_up(values[depth % 2], 1, depth > 0, is_change, tiles, WIDEST, values[1 - depth % 2])
+    outputs: Floats = values[len(layers) % 2, 0]
+    return outputs

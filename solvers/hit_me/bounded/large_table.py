@@ -10,7 +10,8 @@ from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.observation import layout
 from handzoo.envs.hit_me.rules import Rules
 from handzoo.solvers.hit_me.bounded import shipped
-from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer, Positions, read_positions
+from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
+from handzoo.solvers.hit_me.bounded.positions import Positions, read_positions
 from handzoo.solvers.hit_me.bounded.tree import MOST_SEATS
 from handzoo.solvers.protocol import Solver
 

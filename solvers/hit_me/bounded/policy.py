@@ -2,24 +2,18 @@
 
 import dataclasses
 import functools
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
-from handzoo.core.jit import compiled
 from handzoo.core.sparse import SparseNetwork
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
-from handzoo.envs.base.seats import seat_after
-from handzoo.envs.hit_me.fields import Places, hidden_card, places_in, score, up_card, whole
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.hit_me.rules import ROUND, WINNER_DEALS, Rules, kind_of
+from handzoo.envs.hit_me.rules import Rules
 from handzoo.solvers.hit_me.bounded.features import blank_features, writers
+from handzoo.solvers.hit_me.bounded.one_at_a_time import OneAtATime
+from handzoo.solvers.hit_me.bounded.positions import Positions, read_positions
 from handzoo.solvers.hit_me.bounded.shipped import Stored
-from handzoo.solvers.hit_me.bounded.tree import NODE, OVER, Nodes, replay_one
-
-Positions = tuple[Nodes, NDArray[np.int64], NDArray[np.int64]]
 
 ROWS_AT_A_TIME = 4096
 
@@ -47,6 +41,9 @@ class NetworkPlayer:
             )
         return 0.5 + lean[:, None] * (-0.5, 0.5)
 
+    def one_at_a_time(self) -> OneAtATime:
+        return OneAtATime(self.game.rules, self.stored.policy)
+
     @functools.cached_property
     def _network(self) -> SparseNetwork:
         return SparseNetwork(self.stored.policy)
@@ -60,52 +57,3 @@ class NetworkPlayer:
         writers(rules).policy(rules, nodes, features.inputs, features.slots)
         slots = features.slots[position, hidden]
         return np.asarray(self._network(features.inputs)[position, slots], np.float64)
-
-
-def read_positions(game: HitMe, observations: Observations) -> Positions:
-    """The public positions, which of them each observation is at, and the kind of its hidden card."""
-    nodes, (position, hidden) = np.zeros(len(observations), NODE), np.empty((2, len(observations)), np.int64)
-    if (count := _read(game.rules, places_in(game.rules), observations, nodes, position, hidden)) < 0:
-        raise HandzooError(f"Nobody is to move in this observation of {game}.")
-    return nodes[:count], position, hidden
-
-
-@compiled
-def _read(rules: Rules, at: Places, rows: Observations, nodes: Nodes, position: Any, hidden: Any) -> int:
-    """Returns the number of positions, or -1."""
-    cards, held = np.empty((rules.players, 1 + rules.max_hits), np.int8), np.empty(rules.players, np.bool_)
-    count, most = 0, rules.max_rank
-    for index in range(len(rows)):
-        # Scoring asks about one position with each hidden card in turn, and one pass answers them all.
-        row, before, is_new = rows[index], rows[max(index - 1, 0)], index == 0
-        for place in range(at.dealer, len(row)):
-            is_new |= row[np.uint64(place)] != before[np.uint64(place)]
-        count += is_new
-        position[index], hidden[index] = (
-            count - 1,
-            kind_of(rules, min(max(hidden_card(rules, at, row), -most), most)),
-        )
-        if not is_new:
-            continue
-        node, dealer = nodes[count - 1], 0
-        node.rounds_left = (
-            1 if rules.mode == ROUND else min(whole(row[at.rounds_left], rules.rounds), rules.rounds)
-        )
-        for seat in range(rules.players):
-            dealer = seat if row[at.dealer + seat * at.seat] > 0 else dealer
-        # The observation goes round from the observer, and a position from the dealer's left.
-        for each in range(rules.players):
-            seat = seat_after(dealer, each + 1, rules.players)
-            held[each] = row[at.held + seat * at.seat] > 0
-            for place in range(1 + rules.max_hits):
-                cards[each, place] = min(max(up_card(rules, at, row, seat, place), -most), most)
-            if cards[each, 0] == 0:
-                return -1
-            if rules.mode == WINNER_DEALS:
-                node.figures[each] = whole(row[at.deal_order + seat], rules.players)
-            elif rules.mode != ROUND:
-                node.figures[each] = score(rules, at, row, seat)
-        replay_one(rules, node, cards, held)
-        if node.to_move == OVER or node.rounds_left < 1:
-            return -1
-    return count

@@ -15,7 +15,7 @@ from handzoo.envs.hit_me.rules import HIT, HOLD
 from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, Opponents, expand, reach_after
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.payoffs import scales_of
-from handzoo.solvers.hit_me.bounded.policy import read_positions
+from handzoo.solvers.hit_me.bounded.positions import read_positions
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, Nodes, children_of, replay
 
 ROWS_AT_A_TIME = 4096

@@ -340,3 +340,15 @@ def test_one_game_is_a_batch_of_one_move_for_move(name, flags, opponent):
             (seen, *result, _), (batched, *results, _) = one.step(action), many.step([action])
             assert result == pytest.approx([each[0] for each in results])
             is_over = any(result[1:])
+
+
+@pytest.mark.parametrize("flags", [{}, {"mode": "running_total"}, {"players": 3, "mode": "match"}])
+def test_a_reference_answers_one_game_as_it_answers_a_batch(flags):
+    env = copy.deepcopy(gymnasium.make("handzoo/HitMe-v0", opponent="solved", **flags))
+    batch, rng = hit_me_v0.batch_env(200, seed=0, **flags), np.random.default_rng(0)
+    batch.reset()
+    for _ in range(8):
+        step = batch.step(rng.integers(2, size=200))
+    holds = [env._game._answer(observation)[0] for observation in step.observation]
+    np.testing.assert_allclose(holds, env.opponent(step.observation, step.action_mask)[:, 0], atol=1e-4)
+    assert np.std(holds) > 0.2

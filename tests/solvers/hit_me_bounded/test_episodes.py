@@ -9,7 +9,7 @@ from handzoo.envs.base.policy import Actor, BySeat
 from handzoo.evaluation.matches import turns
 from handzoo.solvers.hit_me.bounded import bounds, confidence, standings, tree, usual_play
 from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.policy import read_positions
+from handzoo.solvers.hit_me.bounded.positions import read_positions
 from handzoo.solvers.hit_me.bounded.queries import observations_at
 from handzoo.solvers.hit_me.bounded.responder import UPPER
 from handzoo.solvers.hit_me.exact import standings as exact_standings

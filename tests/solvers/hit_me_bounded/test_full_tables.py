@@ -16,7 +16,7 @@ from handzoo.solvers.hit_me.bounded.estimator import Estimator
 from handzoo.solvers.hit_me.bounded.features import blank_features, writers
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.payoffs import scales_of
-from handzoo.solvers.hit_me.bounded.policy import read_positions
+from handzoo.solvers.hit_me.bounded.positions import read_positions
 from handzoo.solvers.hit_me.bounded.queries import observations_at
 from handzoo.solvers.hit_me.bounded.responder import UPPER, Responder
 from handzoo.solvers.hit_me.exact.best_response import best_response_values, exploitability
