@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from handzoo.configs.suite import suite as tasks_of
+from handzoo.configs.suite import TASKS
 from handzoo.core.errors import HandzooError, unknown
 from handzoo.train.config import Config
 from handzoo.train.settings import LEARNERS
@@ -61,9 +61,9 @@ def _warn_of_an_early_stop(config: Config, layers: list[Values]) -> None:
 def _with_suite_reference(config: Config, files: list[Path]) -> Config:
     """The reference of the nearest shipped config's task, unless the game is no longer that task's."""
     shipped = [path.stem for path in files if path.resolve().parent == SHIPPED.resolve()]
-    for task in tasks_of("v0"):
-        if config.reference is None and [task.name] == shipped[-1:] and task.game == config.make_game():
-            return config.model_copy(update={"reference": task.reference})
+    task = TASKS.get(shipped[-1]) if shipped else None
+    if task and config.reference is None and task.game == config.make_game():
+        return config.model_copy(update={"reference": task.reference})
     return config
 
 

@@ -38,6 +38,10 @@ def _hit_me(name: str, budget: int, metric: str, reference: str, **flags: Any) -
     return Task(name, make_game("hit_me_v0", **flags), metric, budget, reference)
 
 
+def _bounded(name: str, budget: int, reference: str, **flags: Any) -> Task:
+    return _hit_me(name, budget, "exploitability", f"hit_me_v0-{reference}", **flags)
+
+
 _VERSIONS = {
     "v0": (
         _chopsticks("chopsticks", 500_000),
@@ -61,5 +65,15 @@ _VERSIONS = {
         _hit_me("hit_me_running_total", 10_000_000, "vs_reference", "lookahead", mode="running_total"),
         _hit_me("hit_me_winner_deals", 10_000_000, "vs_reference", "rule_of_thumb", mode="winner_deals"),
     ),
-    "v1": (_hit_me("v1_hit_me_one_hit", 20_000_000, "exploitability", "cfr-1", max_hits=1),),
+    "v1": (
+        _hit_me("v1_hit_me_one_hit", 10_000_000, "exploitability", "cfr-1", max_hits=1),
+        _hit_me("v1_hit_me_two_hits", 5_000_000, "exploitability", "cfr-1", max_hits=2),
+        _bounded("v1_hit_me", 20_000_000, "reference-1"),
+        _bounded("v1_hit_me_match", 20_000_000, "match-1", mode="match"),
+        _bounded("v1_hit_me_running_total", 10_000_000, "running-total-1", mode="running_total"),
+        _bounded("v1_hit_me_winner_deals", 10_000_000, "winner-deals-1", mode="winner_deals"),
+        _bounded("v1_hit_me_three_players", 10_000_000, "three-players-1", players=3),
+        _bounded("v1_hit_me_four_players", 10_000_000, "four-players-1", players=4),
+    ),
 }
+TASKS = {task.name: task for tasks in _VERSIONS.values() for task in tasks}  # No two versions share a name.
