@@ -3,8 +3,8 @@
     python benchmarks/suite.py TASK LEARNER... [--set KEY=VALUE] [--effort X]
     python docs/results.py
 
-Each run is recorded with this checkout's commit, and the `handzoo train` command that gives the same run. A run
-that the data already has is skipped, so several of these can share the work, or take it up after a stop.
+Each run is recorded with this checkout's commit, and the `handzoo train` command that gives the same run.
+A run that the data already has is skipped, so this can be stopped and started again.
 """
 
 import argparse

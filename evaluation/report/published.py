@@ -22,8 +22,9 @@ def lines() -> list[dict[str, Any]]:
     return [json.loads(line) for line in DATA.read_bytes().splitlines()]
 
 
-def runs() -> list[Scored]:
-    return list(map(_scored, lines()))
+def runs(as_shipped: bool = True) -> list[Scored]:
+    """Those of the shipped configs, or also those that changed a setting to show what it does."""
+    return [_scored(line) for line in lines() if not (as_shipped and "--set" in line["command"])]
 
 
 def beside(own: Iterable[Scored]) -> list[Scored]:

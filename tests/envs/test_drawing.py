@@ -77,3 +77,18 @@ def test_the_window_shows_the_frame_and_can_be_opened_again(monkeypatch):
         assert (pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1) == frame).all()
         modes.close("human")
         assert pygame.display.get_surface() is None
+
+
+@pytest.mark.parametrize("name", ["chopsticks", "hit_me"])
+def test_a_picture_for_print_is_the_same_one_drawn_sharper(name):
+    game = make_game(name)
+    state = game.new_states(1, seed=0)[0]
+    small, large = game.picture(state, 0), game.picture(state, 0, scale=4)
+    assert large.shape == (4 * small.shape[0], 4 * small.shape[1], 3)
+    blocks = large.reshape(small.shape[0], 4, -1, 4, 3)
+    assert np.abs(blocks.mean(axis=(1, 3)) - small).mean() < 3
+    # Stretching the small one could not put a whole edge between two pixels.
+    assert np.abs(np.diff(large.astype(int), axis=1)).max() > 150
+    for scale in (0, 9, 1.5):
+        with pytest.raises(ValueError, match="scale must be a whole number from 1 to 8"):
+            game.picture(state, scale=scale)

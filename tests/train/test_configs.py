@@ -19,12 +19,12 @@ def written(tmp_path, text, name="mine.toml"):
 
 
 def test_each_task_has_a_config_of_its_game_and_budget():
-    tasks = {task.name: task for task in handzoo.suite("v0")}
+    tasks = {task.name: task for task in (*handzoo.suite("v0"), *handzoo.suite("v1"))}
     assert sorted(tasks) == configs.names()
     for (name, task), learner in itertools.product(tasks.items(), ("ppo", "mmd")):
         config = configs.load(name, learner)
         assert (config.name, config.make_game(), config.budget) == (name, task.game, task.budget)
-        assert config.opponent in ("self", "pool")
+        assert (config.opponent, config.reference) == ("self", task.reference)
 
 
 def test_the_suite_holds_the_ten_published_rule_sets():
@@ -37,7 +37,8 @@ def test_the_suite_holds_the_ten_published_rule_sets():
     assert published < {task.game for task in handzoo.suite("v0")}
 
 
-def test_suite_v0_never_changes():
+@pytest.mark.parametrize("version", ["v0", "v1"])
+def test_a_suite_never_changes(version):
     tasks = [
         {
             "name": task.name,
@@ -46,9 +47,9 @@ def test_suite_v0_never_changes():
             "budget": task.budget,
             "reference": task.reference,
         }
-        for task in handzoo.suite("v0")
+        for task in handzoo.suite(version)
     ]
-    assert tasks == json.loads((Path(__file__).parent / "suite_v0.json").read_text())
+    assert tasks == json.loads((Path(__file__).parent / f"suite_{version}.json").read_text())
     with pytest.raises(HandzooError, match="Unknown suite 'v9'"):
         handzoo.suite("v9")
 

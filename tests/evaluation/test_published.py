@@ -1,0 +1,123 @@
+"""Suite v1's results: the data, the docs made from it, and what a report makes of it and of a user's runs."""
+
+import collections
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import handzoo
+from handzoo import configs
+from handzoo.agents.trained import Network, NetworkPolicy
+from handzoo.cli.app import main
+from handzoo.evaluation.report import published
+from handzoo.evaluation.report.writing import CHARTS, LATEX, write_report
+from handzoo.train.runs.run import Run
+from tests.evaluation.test_report import GAME, Page, add_run, scores, table
+
+TASKS = {task.name: task for task in handzoo.suite("v1")}
+FAMILIES = {"ppo", "mmd", "nfsp", "psro", "rnad"}
+
+
+def test_every_line_is_what_its_command_would_train_today():
+    for line in published.lines():
+        _, _, name, _, learner, _, seed, _, *changes = shlex.split(line["command"])
+        config = configs.load(name, learner, [each.removeprefix("--set=") for each in changes])
+        assert (line["config"], line["algorithm"], line["seed"]) == (
+            config.record(),
+            config.algorithm,
+            int(seed),
+        )
+        assert line["decisions"] == line["budget"] == TASKS[name].budget
+        assert line["scores"]["reference_id"] == TASKS[name].reference
+        assert re.fullmatch("[0-9a-f]{7,}", line["commit"])
+
+
+def test_every_task_has_five_seeds_of_its_learners_and_two_sided_figures():
+    seeds = collections.defaultdict(list)
+    for run, card, _ in published.runs():
+        seeds[run.name, run.learner].append(run.seed)
+        figure = card.scores.figures[TASKS[run.name].metric]
+        assert figure.kind in ("exact", "bounded")
+        assert figure.low <= figure.high
+    assert all(sorted(each) == [100, 101, 102, 103, 104] for each in seeds.values())
+    learners = {task: {learner for name, learner in seeds if name == task} for task in TASKS}
+    assert [learners[name] for name in list(TASKS)[:3]] == [FAMILIES] * 3
+    assert len(set.intersection(*learners.values())) >= 2
+
+
+def test_the_docs_have_not_drifted_from_the_data():
+    """`python docs/results.py` mends this."""
+    docs = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "results.py"))
+    text = docs["PAGE"].read_text("utf-8")
+    assert len(docs["BLOCK"].findall(text)) == 4
+    assert docs["page"]() == text
+    assert docs["fingerprint"]() in docs["PICTURE"].read_text("utf-8")
+    assert docs["fingerprint"]().encode() in docs["picture"]()
+
+
+@pytest.mark.parametrize(
+    "about, is_beside",
+    [
+        ({"name": "v1_hit_me_one_hit"}, True),
+        ({"budget": TASKS["v1_hit_me_one_hit"].budget}, True),
+        ({}, False),
+    ],
+)
+def test_published_results_stand_beside_runs_of_the_same_task(tmp_path, about, is_beside):
+    add_run(tmp_path / "run", 100, scores(0.1), **about)
+    rows = {row.agent: row for row in write_report([tmp_path], tmp_path, {}).headlines if row.seeds}
+    assert set(rows) == {"mine"} | {f"{name} (published)" for name in FAMILIES if is_beside}
+    if is_beside:
+        own = [
+            run for run in published.runs() if (run[0].name, run[0].learner) == ("v1_hit_me_one_hit", "rnad")
+        ]
+        middle = sorted(each.card.scores.figures["exploitability"].value for each in own)[1:4]
+        assert rows["rnad (published)"].iqm == pytest.approx(np.mean(middle))
+        with pytest.raises(SystemExit, match="0"):
+            main(["report", str(tmp_path), "--no-published"])
+        assert not any("published" in row["agent"] for row in table(tmp_path))
+
+
+def test_each_chart_is_a_file_with_labelled_axes_and_its_learners(tmp_path):
+    for learner in ("mine", "_theirs $x$"):
+        curve = [(0, 0.2), (1000, 0.1)]
+        add_run(tmp_path / learner[:2], 0, scores(0.1), curve=curve, learner=learner, name="../Up there")
+    write_report([tmp_path], tmp_path, {})
+    pdf, svg = sorted((tmp_path / CHARTS).iterdir())
+    assert (svg.name, pdf.stem) == ("_up_there-exploitability-logged.svg", svg.stem)
+    texts = set(re.findall(r">([^<>]+)</text>", svg.read_text("utf-8")))
+    assert {"decisions by all seats", "exploitability", "mine", "_theirs $x$", "optimum"} <= texts
+    assert pdf.read_bytes().startswith(b"%PDF")
+    assert b"/Type3" not in pdf.read_bytes()
+
+
+def test_the_latex_table_keeps_names_as_text(tmp_path):
+    add_run(tmp_path / "run", 0, scores(0.1), name="[a]_b", learner=r"\input{x} 5% & ~")
+    write_report([tmp_path], tmp_path, {})
+    begin, *lines, end = (
+        line for line in (tmp_path / LATEX).read_text("utf-8").splitlines() if line != r"\hline"
+    )
+    assert (begin, end) == (r"\begin{tabular}{lllllll}", r"\end{tabular}")
+    agent = r"\textbackslash{}input\{x\} 5\% \& \textasciitilde{}"
+    assert lines[1] == rf"{{[}}a{{]}}\_b & {agent} & 1 &  & exploitability & 0.1000 & exact \\"
+
+
+def test_cross_play_is_between_the_stored_agents_and_a_damaged_one_is_named(tmp_path):
+    agents = {}
+    for name, bias in (("holder", 9), ("hitter", -9), ("damaged", 0)):
+        layers = (np.zeros((GAME.observation_size, 2), np.float32),), (np.array([bias, 0], np.float32),)
+        with Run(tmp_path / name, GAME, learner=name, baselines=False) as run:
+            run.finish(agents.setdefault(name, NetworkPolicy(Network(*layers))))
+    (tmp_path / "damaged" / "weights.safetensors").write_bytes(b"")
+    (reason,) = write_report([tmp_path], tmp_path, {}).left_out
+    assert "cross-play" in reason and "damaged" in reason
+    expected = handzoo.cross_play({name: agents[name] for name in ("hitter", "holder")}, GAME).figures
+    texts = Page(tmp_path).texts
+    cells = [text for text in texts[texts.index("Cross-play") :] if re.fullmatch(r"-?\d\.\d{4}", text)]
+    assert cells == [str(figure) for row in expected for figure in row]
+    write_report([tmp_path], tmp_path, {}, cross_play=False)
+    assert "Cross-play" not in Page(tmp_path).texts
