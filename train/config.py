@@ -52,7 +52,8 @@ class Config(Shared):
     def record(self) -> dict[str, Any]:
         """All that shapes a run, defaults included, and so without the other learners' tables."""
         game, unused = self.make_game(), {*LEARNERS, "settings"} - {self._table}
-        record = self.model_dump(exclude=unused) | {"game": game.id, "flags": game.flags}
+        record: dict[str, Any] = self.model_dump(exclude=unused)
+        record.update(game=game.id, flags=game.flags)
         # Format 1 has neither key, and its runs must still match their configs.
         if not self.keep_agents:
             del record["keep_agents"]

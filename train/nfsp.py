@@ -22,7 +22,7 @@ from handzoo.envs.base.policy import Policy, sample_actions
 from handzoo.train.common import neural
 from handzoo.train.common.dqn import DQN
 from handzoo.train.common.loop import Learner, Schedule
-from handzoo.train.common.memory import Reservoir
+from handzoo.train.common.memory import Reservoir, Rows
 from handzoo.train.common.opponents import Opponents
 from handzoo.train.common.play import Play
 from handzoo.train.common.sections import joined, section
@@ -61,7 +61,7 @@ class FictitiousSelfPlay(Learner):
             turn = self._play.turn(actions, self._response.critic, rng)
             self._response.remember(turn, rng)
             rows = np.flatnonzero(responds & turn.is_learners)
-            moves = {"observations": observations[rows], "masks": masks[rows], "actions": actions[rows]}
+            moves: Rows = {"observations": observations[rows], "masks": masks[rows], "actions": actions[rows]}
             self._reservoir.add(moves, rng)
             dice = rng.random((len(turn.finished), self._responds.shape[1]))
             self._responds[turn.finished] = dice < self._settings.anticipation

@@ -151,4 +151,4 @@ def meta_strategy(payoffs: Table) -> Table:
         predicted = np.maximum(regrets + gains, 0)
         strategy = predicted / predicted.sum() if predicted.any() else strategy
         average += iteration**2 * strategy
-    return average / average.sum()
+    return np.asarray(average / average.sum())

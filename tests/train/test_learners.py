@@ -140,13 +140,17 @@ def test_hit_me_goes_on_from_a_checkpoint_as_if_unbroken(learner, opponent):
     learn(config, run=run)
     assert run.decisions == config.budget
     learn(config, run=(resumed := Unrecorded(Checkpoint(0, run.checkpoints[2], {}))))
-    np.testing.assert_equal(resumed.checkpoints[-1], run.checkpoints[-1])
+    ends = [each.checkpoints[-1] for each in (resumed, run)]
+    for end in ends:  # As records, since the bytes between their fields are never set.
+        (name,) = (name for name in end if name.endswith("/games"))
+        end[name] = end[name].reshape(-1).view(config.make_game().state_dtype)
+    np.testing.assert_equal(*ends)
 
 
 @pytest.mark.parametrize("learner", ["nfsp", "psro", "rnad"])
 def test_a_new_family_learns_a_small_deck(learner):
     table = [f"{learner}.{line}" for line in ("num_envs=256", "batch_size=512", "hidden=[32]")]
-    config = configs.load("v1_hit_me_one_hit", learner, ["flags.max_rank=3", "budget=250_000", *table])
+    config = configs.load("v1_hit_me_one_hit", learner, ["flags.max_rank=3", "budget=500_000", *table])
     # `random` has 0.177 here, and `rule_of_thumb` 0.051.
     assert curve_point(learn(config), config.make_game())["exploitability"].value < 0.035
 

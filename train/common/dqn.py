@@ -4,6 +4,7 @@ A transition runs from one of a seat's decisions to its next, or to the end of t
 """
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,7 +44,7 @@ class Transitions:
         seats = (turn.finished[:, None] * self._players + np.arange(self._players)).reshape(-1)
         ended = seats[is_open[seats]]
         is_open[ended] = False
-        nothing = (np.zeros((len(ended), each.shape[1]), each.dtype) for each in turn[:2])
+        nothing: list[Any] = [np.zeros((len(ended), each.shape[1]), each.dtype) for each in turn[:2]]
         return [going_on, self._rows(ended, *nothing)]
 
     def snapshot(self) -> Tensors:

@@ -27,10 +27,10 @@ class Memory:
         # Of the rows that want one place the last has it, as if they had come one at a time.
         places, from_the_end = np.unique(wanted[::-1], return_index=True)
         fits = places < self._capacity
-        places, kept = torch.from_numpy(places[fits]), torch.from_numpy(count - 1 - from_the_end[fits])
+        targets, kept = torch.from_numpy(places[fits]), torch.from_numpy(count - 1 - from_the_end[fits])
         for name, array in rows.items():
             column = self._column(name, array)
-            column.index_copy_(0, places, torch.from_numpy(array).index_select(0, kept).to(column.dtype))
+            column.index_copy_(0, targets, torch.from_numpy(array).index_select(0, kept).to(column.dtype))
         self._met += count
 
     def sample(self, count: int, rng: np.random.Generator, device: str) -> dict[str, torch.Tensor]:

@@ -3,8 +3,8 @@
 import contextlib
 import copy
 import itertools
-from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import torch
@@ -83,7 +83,7 @@ class ActorCritic(nn.Module):
 
     def _features(self, observations: torch.Tensor) -> torch.Tensor:
         features, dtype = observations.to(self._dtype), self._dtype
-        for layer in self.trunk:
+        for layer in cast("Iterable[nn.Linear]", self.trunk):
             features = nn.functional.linear(features, layer.weight.to(dtype), layer.bias.to(dtype)).relu_()
         return features.float()
 
