@@ -1,6 +1,6 @@
 """The scores of `random` and `lookahead`, which stand beside every agent's.
 
-The slowest ship with the package. `python -m handzoo.evaluation.baselines` rebuilds them.
+The slowest ship with the package. `python -m handzoo.evaluation.rebuild_baselines` rebuilds them.
 """
 
 import json
@@ -48,7 +48,3 @@ def _game_of(card: dict[str, Any]) -> Game:
 def _score(name: str, game: Game, effort: float, given: Reference | None = None) -> dict[str, Any]:
     request = Request(agents.load(name, game), game, effort=effort, given=given)
     return scorer_for(request).score(request).to_dict() | {"blunders": [], "blunder_records": [], "notes": []}
-
-
-if __name__ == "__main__":
-    SHIPPED.write_text(json.dumps(rebuilt(), indent=1) + "\n")
