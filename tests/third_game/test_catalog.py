@@ -17,7 +17,6 @@ from handzoo.envs.base.flags import flag
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.registration import register
 from handzoo.train.training import train
-from tests.train.small import LEARNERS
 
 ROOT = Path(__file__).parents[2]
 NIM = Entry(
@@ -78,7 +77,7 @@ def test_it_is_played_in_a_batch(nim, size):
     assert step.observation[:2].argmax(axis=1).tolist() == [1, 3]
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", ["ppo", "mmd", "tabular"])
 def test_it_is_trained_and_scored(nim, learner, tmp_path):
     settings = {"num_envs": 128, "temperature": 0.3, "final_temperature": 0.1} | (
         {} if learner == "tabular" else {"batch_size": 256}
@@ -89,6 +88,18 @@ def test_it_is_trained_and_scored(nim, learner, tmp_path):
     assert [seat["value"] for seat in card["by_seat"]] == [1, -1]
     assert card["baselines"]["random"]["vs_reference"]["high"] < -0.8
     assert agents.load(tmp_path)(np.eye(11, dtype=np.float32)[[10]], np.ones((1, 3), np.int8))[0, 1] == 1
+
+
+@pytest.mark.parametrize("learner", ["nfsp", "psro", "rnad"])
+def test_the_slower_families_learn_it_too(nim, learner, tmp_path):
+    """On this budget only some seeds play perfectly."""
+    settings = {"num_envs": 128, "batch_size": 256} | ({} if learner == "rnad" else {"exploration": 0.5})
+    values = {"name": "nim", "game": "nim", "budget": 60_000, "points": 1, "learner": learner}
+    assert (
+        train(Config.check(values | {learner: settings}), 0, tmp_path).scorecard["reference_id"]
+        == "nim_v0/solved"
+    )
+    assert handzoo.cross_play({"learnt": tmp_path, "random": "random"}, "nim").values[0, 1] > 0.3
 
 
 def test_where_no_solver_covers_it_the_scorecard_is_sampled_against_a_heuristic(nim):

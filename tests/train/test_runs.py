@@ -1,5 +1,6 @@
 """Stored runs, the public `Run`, and the command."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -16,7 +17,7 @@ from handzoo.agents.trained import TablePolicy, observation_keys
 from handzoo.agents.uniform import uniform
 from handzoo.cli.app import main
 from handzoo.envs import chopsticks_v0
-from handzoo.envs.base.policy import sample_actions
+from handzoo.envs.base.policy import parts_of, sample_actions
 from handzoo.evaluation import Scorecard, probing
 from handzoo.evaluation.report.writing import write_report
 from handzoo.train.training import train
@@ -89,12 +90,15 @@ def test_masks_survive_training_scoring_and_reloading(tmp_path, learner):
     policy, rng = handzoo.agents.load(tmp_path), np.random.default_rng(0)
     env = chopsticks_v0.batch_env(num_envs=256, seed=0, illegal="raise", random_start=True)
     step = env.reset()
-    for _ in range(20):
-        probabilities = policy(step.observation, step.action_mask)
+    for _, part in zip(range(20), itertools.cycle(parts_of(policy))):
+        probabilities = part(step.observation, step.action_mask)
         assert not probabilities[step.action_mask == 0].any()
         step = env.step(sample_actions(probabilities, rng))
     card = handzoo.evaluate(tmp_path, baselines=False).to_dict()
-    assert (card["play"], card["exploitability"]) == ("sampled", run.scorecard["exploitability"])
+    play = "greedy" if learner == "psro" else "sampled"  # Its members are greedy responses.
+    assert (card["play"], card["exploitability"]) == (play, run.scorecard["exploitability"])
+    script = "import sys, handzoo; handzoo.agents.load(sys.argv[1]); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 0
 
 
 @pytest.mark.parametrize("game, flags", [("hit_me", {}), ("chopsticks", {"zombies": True})])
