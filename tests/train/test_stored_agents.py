@@ -18,7 +18,7 @@ from handzoo import HandzooError, Run, agents
 from handzoo.agents import run_format
 from handzoo.envs import chopsticks_v0
 from handzoo.envs.base.policy import as_mixture, seat_agents
-from handzoo.evaluation.report import page
+from handzoo.evaluation.report import charts
 from handzoo.evaluation.report.writing import write_report
 from handzoo.train.config import Config
 from handzoo.train.training import run_folder, train
@@ -153,7 +153,7 @@ def damage(path, draw):
 @given(st.sampled_from(run_format.find_runs(STORED)), st.sampled_from(FILES), st.data())
 def test_a_damaged_run_gives_a_result_or_a_message(stored, name, data):
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(page, "chart", lambda *given: b"")  # Drawing would take nearly all of the time.
+        patch.setattr(charts, "saved", lambda *given: b"")  # Drawing would take nearly all of the time.
         damage(Path(shutil.copytree(stored, folder := Path(scratch, "run")), name), data.draw)
         shutil.copytree(STORED / "format_1_network", Path(scratch, "sound"))
         report = write_report([Path(scratch)], Path(scratch), {})
