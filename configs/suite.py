@@ -74,9 +74,9 @@ _VERSIONS = {
         _bounded("v1_hit_me_winner_deals", 10_000_000, "winner-deals-1", mode="winner_deals"),
         _bounded("v1_hit_me_three_players", 10_000_000, "three-players-1", players=3),
         _bounded("v1_hit_me_four_players", 10_000_000, "four-players-1", players=4),
-        _chopsticks("v1_chopsticks_ten_fingers", 4_000_000, fingers=10),
+        _chopsticks("v1_chopsticks_ten_fingers", 6_000_000, fingers=10),
         dataclasses.replace(
-            _chopsticks("v1_chopsticks_three_players", 3_000_000, "nash_conv", players=3),
+            _chopsticks("v1_chopsticks_three_players", 6_000_000, "nash_conv", players=3),
             reference="chopsticks_v0/equilibrium-1",
         ),
     ),
