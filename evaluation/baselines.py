@@ -13,6 +13,7 @@ from handzoo.envs.base.catalog import CATALOG, make_game
 from handzoo.envs.base.game import Game
 from handzoo.evaluation.protocol import Reference, Request, scorer_for
 from handzoo.evaluation.scorecard import Scores
+from handzoo.solvers.protocol import solvers_of
 
 BASELINES = ("random", "lookahead")
 MOST_EFFORT = 0.25
@@ -37,8 +38,13 @@ def baseline(name: str, request: Request) -> Scores:
 
 def rebuilt() -> list[dict[str, Any]]:
     """Each shipped baseline, scored afresh."""
-    cards = json.loads(SHIPPED.read_bytes())
-    return [card | {"scores": _score(card["agent"], _game_of(card), MOST_EFFORT)} for card in cards]
+    return [card | {"scores": _afresh(card)} for card in json.loads(SHIPPED.read_bytes())]
+
+
+def _afresh(card: dict[str, Any]) -> dict[str, Any]:
+    game, name = _game_of(card), card["scores"]["reference_id"]
+    solver = next(each for each in solvers_of(game) if each.reference_id == name)
+    return _score(card["agent"], game, MOST_EFFORT, Reference.of(solver, game))
 
 
 def _game_of(card: dict[str, Any]) -> Game:

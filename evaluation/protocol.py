@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Observations, Policy, has_actor
 from handzoo.evaluation.scorecard import Figure, ReferenceKind, Scores
-from handzoo.solvers.protocol import solver_for
+from handzoo.solvers.protocol import Solver, solver_for
 
 
 class Reference(NamedTuple):
@@ -24,6 +24,11 @@ class Reference(NamedTuple):
     id: str
     kind: ReferenceKind
     notes: list[str]
+
+    @classmethod
+    def of(cls, solver: Solver, game: Game) -> Self:
+        solution = solver.solve(game)
+        return cls(solution.policy, solver.reference_id, solver.kind, solution.caveats())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,9 +47,8 @@ class Request:
             return self.given
         game = self.game
         if solver := solver_for(game):
-            solution = solver.solve(game)
-            return Reference(solution.policy, solver.reference_id, solver.kind, solution.caveats())
-        name = "lookahead" if "lookahead" in agents.names(game) else "random"
+            return Reference.of(solver, game)
+        name = simple_rival(game)
         if choose := CATALOG[game.id].best_heuristic:
             name = part(choose)(game)
         note = f"No solution of {game} exists here, so the reference is the best heuristic, {name}."
@@ -80,6 +84,10 @@ class Scorer:
         None  # In one seat, with the agent in the rest.
     )
     action_values: Callable[[Request, Observations], NDArray[np.float64]] | None = None  # Against the agent.
+
+
+def simple_rival(game: Game) -> str:
+    return "lookahead" if "lookahead" in agents.names(game) else "random"
 
 
 def scorer_for(request: Request, question: str = "score") -> Scorer:

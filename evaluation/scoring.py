@@ -135,8 +135,7 @@ def _reference(agent: Agent, game: Game) -> Reference:
     named = [solver for solver in solvers_of(game) if name in (solver.agent, solver.reference_id)]
     for solver in named or ([built.solver] if (built := built_in(agent)) else []):
         if solver.covers(game):
-            solution = solver.solve(game)
-            return Reference(solution.policy, solver.reference_id, solver.kind, solution.caveats())
+            return Reference.of(solver, game)
     return Reference(
         resolve(agent, game), title_of(agent), "heuristic" if name in agents.names(game) else "given", []
     )

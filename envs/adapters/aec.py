@@ -114,8 +114,7 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
         if self.is_over:
             self._leave(action)
             return
-        is_plain = type(action) is int and 0 <= action < self._num_actions
-        number = action if is_plain else action_number(action, self._num_actions)
+        number = action_number(action, self._num_actions)
         if self._set_up.steers:
             self._set_up.before_move(self._states, number)
         outcome = self._kernels.play_one(self._rules, self._states, number, False, self._payments, NOBODY)

@@ -13,6 +13,8 @@ NOT_AN_ACTION = -1
 
 def action_number(action: object, num_actions: int) -> int:
     """The action as an int, or NOT_AN_ACTION if it has the wrong type or is out of range."""
+    if type(action) is int and 0 <= action < num_actions:
+        return action
     try:
         number = operator.index(action)  # type: ignore[arg-type]
     except TypeError:

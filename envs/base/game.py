@@ -172,14 +172,14 @@ class Game(abc.ABC):
 
     def describe(self, state: np.void, viewer: int | None = None) -> str:
         """One state in words, showing only what `viewer` may see; None is an onlooker."""
-        viewer = None if viewer is None else whole_number("viewer", viewer, 0, self.players - 1)
+        viewer = self._checked_viewer(viewer)
         return self._describe(self._one_state(state), viewer)
 
     def picture(self, state: np.void, viewer: int | None = None, scale: int = 1) -> NDArray[np.uint8]:
         """The same as an RGB image, drawn `scale` times as large as an env renders it."""
         from handzoo.envs.render.modes import picture
 
-        viewer = None if viewer is None else whole_number("viewer", viewer, 0, self.players - 1)
+        viewer = self._checked_viewer(viewer)
         state = self.checked_states(np.array([self._one_state(state)]))[0]
         return picture(self, state, viewer, whole_number("scale", scale, 1, MAX_PICTURE_SCALE))
 
@@ -225,6 +225,9 @@ class Game(abc.ABC):
     def playable_states(self, states: States) -> States:
         """Likewise, and with all that play needs. A game whose states can lack that checks it here."""
         return self.checked_states(states)
+
+    def _checked_viewer(self, viewer: int | None) -> int | None:
+        return None if viewer is None else whole_number("viewer", viewer, 0, self.players - 1)
 
     def _one_state(self, state: np.void) -> np.void:
         if not isinstance(state, np.void) or state.dtype != self.state_dtype:

@@ -42,6 +42,7 @@ class LineUp:
         self._memories = {
             index: np.full((*self.drawn.shape, *blank.shape), blank) for index, blank in self._blank.items()
         }
+        self.has_state = bool(self._memories) or max(self._sizes) > 1
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         memories = {f"memory_{index}": memory.copy() for index, memory in self._memories.items()}

@@ -13,7 +13,7 @@ import numpy as np
 from handzoo.envs.base.actions import action_number
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Actor, Masks, Mixture, Observations, Policy, seat_agents
+from handzoo.envs.base.policy import Masks, Observations, Policy
 from handzoo.envs.base.set_up import SetUp
 from handzoo.envs.engine.batch import BatchEnv
 from handzoo.envs.engine.kernels import ILLEGAL, TERMINATED
@@ -43,9 +43,6 @@ class OneGame(SingleAgentBatch):
         # Only a class's own shortcut will do, since a subclass may play otherwise.
         shortcut = vars(type(policy)).get("one_at_a_time")
         self._answer = shortcut(policy) if name and shortcut else None
-        self._has_state = any(
-            isinstance(each, Mixture | Actor) for each in seat_agents(policy, self.game.players)
-        )
 
     def begin(self, options: Mapping[str, Any]) -> None:
         for _ in range(MAX_FALSE_STARTS):
@@ -53,7 +50,7 @@ class OneGame(SingleAgentBatch):
             self._states, self._reward = self.batch.live_states, 0.0
             self.outcome = self._states["to_move"].item()
             self.seat = self.seats[0] = int(self.rng.integers(*self._seats_to_draw))
-            if self._has_state:
+            if self._line_up.has_state:
                 self._line_up.begin(self._all, self.rng.random)
             self._await_turn()
             if self.outcome >= 0:
@@ -62,8 +59,7 @@ class OneGame(SingleAgentBatch):
 
     def move(self, action: Any) -> float:
         """Play the learner's action and the replies. Returns its reward."""
-        is_plain = type(action) is int and 0 <= action < self._num_actions
-        self._make(action, action if is_plain else action_number(action, self._num_actions))
+        self._make(action, action_number(action, self._num_actions))
         self._await_turn()
         reward, self._reward = self._reward, 0.0
         return reward

@@ -8,6 +8,7 @@ from handzoo.core.errors import HandzooError
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Policy
 from handzoo.evaluation.oracle import CrossPlay, cross_play
+from handzoo.evaluation.protocol import simple_rival
 from handzoo.evaluation.report.groups import Group
 
 
@@ -24,7 +25,7 @@ def between(game: Game, groups: Sequence[Group], left_out: list[str]) -> CrossPl
     if game.players == 1 or not players:
         return None
     if len(players) == 1:
-        rival = "lookahead" if "lookahead" in agents.names(game) else "random"
+        rival = simple_rival(game)
         players[rival] = agents.load(rival, game)
     try:
         return cross_play(players, game)
