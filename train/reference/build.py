@@ -44,11 +44,8 @@ def train(game: HitMe, settings: Settings, folder: Path, device: str, start: Pat
             if learner.steps_done % STEPS_BETWEEN_CHECKPOINTS == 0:
                 torch.save(learner.state(), buffer := io.BytesIO())
                 write_atomically(checkpoint, buffer.getvalue())
-    policy, model = learner.networks()
-    tensors = policy.tensors("policy.") | model.tensors("model.")
-    halved = {
-        name: array.astype(np.float16) for name, array in tensors.items()
-    }  # It is these that are certified.
+    # It is these halves that are certified.
+    halved = {name: array.astype(np.float16) for name, array in learner.networks().tensors().items()}
     write_atomically(networks, safetensors.numpy.save(halved))
     return networks
 
@@ -58,7 +55,7 @@ def certify(game: HitMe, networks: Path, effort: float, seed: int) -> dict[str, 
     facts = {"flags": game.flags, "networks": networks.name, "sha256": digest(networks)}
     found = Stored(game, facts, networks, *read_networks(networks))
     player = NetworkPlayer(game, found, networks.stem)
-    bounds = bound_exploitability(game, player, effort=effort, seed=seed, start=found.exploiter)
+    bounds = bound_exploitability(game, player, effort=effort, seed=seed)
     certificate = facts | dataclasses.asdict(bounds) | {"effort": effort, "seed": seed}
     write_atomically(networks.with_suffix(".json"), f"{json.dumps(certificate, indent=2)}\n".encode())
     return certificate

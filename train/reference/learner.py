@@ -20,15 +20,17 @@ from handzoo.envs.hit_me.rules import Rules
 from handzoo.solvers.hit_me.bounded.features import adapted, width_of
 from handzoo.solvers.hit_me.bounded.hands import TOTALS, Features
 from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.ranges import OUTPUTS, TREMBLE, can_track
+from handzoo.solvers.hit_me.bounded.shipped import Networks
 from handzoo.solvers.hit_me.bounded.standings import made_zero_sum
 from handzoo.solvers.hit_me.bounded.value_net import predict
 from handzoo.train.common.neural import CPU_HAS_HALF
+from handzoo.train.reference import tracking
 from handzoo.train.reference.muon import Muon
 from handzoo.train.reference.rollouts import Rollouts
 
 ROWS_IN_CACHE = 1024
 STEPS_BETWEEN_STANDINGS = 200
-TREMBLE = 1e-3  # Keeps beliefs defined after moves that the policy never makes.
 UNSTICK = 0.01  # The least slope for a saturated choice that has become wrong.
 OFF_PATH_WEIGHT = 0.2  # For hidden cards that the policy would not have brought here.
 
@@ -60,16 +62,23 @@ class Learner:
         rules: Rules,
         settings: Settings,
         device: torch.device,
-        start: tuple[Network, Network] | None = None,
+        start: Networks | None = None,
     ) -> None:
         torch.manual_seed(settings.seed)
         self.settings, self.steps_done = settings, 0
         self.rollouts = Rollouts(rules, settings.rounds, device, np.random.default_rng(settings.seed))
-        if start:
-            self.policy, self.critic = (_imported(adapted(network, rules)).to(device) for network in start)
-        else:
-            self.policy = _perceptron(width_of(rules), *settings.policy_layers, TOTALS).to(device)
-            self.critic = _perceptron(width_of(rules), *settings.critic_layers, 2 * TOTALS).to(device)
+        self._tracks = can_track(rules)
+        outputs = OUTPUTS if self._tracks else TOTALS
+        policy, critic = (
+            start[:2]
+            if start
+            else (
+                _exported(_perceptron(width_of(rules), *settings.policy_layers, TOTALS)),
+                _exported(_perceptron(width_of(rules), *settings.critic_layers, 2 * TOTALS)),
+            )
+        )
+        self.policy = _imported(tracking.with_outputs(adapted(policy, rules), outputs)).to(device)
+        self.critic = _imported(adapted(critic, rules)).to(device)
         self.average = copy.deepcopy(self.policy).requires_grad_(False)
         self.policy_optimisers, self.critic_optimisers = _optimisers(self.policy), _optimisers(self.critic)
 
@@ -80,10 +89,9 @@ class Learner:
         is_frozen = self.steps_done >= self_play_steps
         if self.steps_done % STEPS_BETWEEN_STANDINGS == 0:
             self._value_standings()
-        asked = self.rollouts.policy_features()
-        log_odds = (self.average if is_frozen else self.policy)(asked.inputs).gather(1, asked.slots.long())
+        log_odds, centring = self._log_odds(self.average if is_frozen else self.policy)
         hit = log_odds.detach().sigmoid()
-        odds = torch.stack([1 - hit, hit], dim=1) + (1e-6 if is_frozen else TREMBLE)
+        odds = torch.stack([1 - hit, hit], dim=1) + TREMBLE
         chances = (odds / odds.sum(dim=1, keepdim=True)).cpu().numpy()
         features = self.rollouts.features()
         hold_value, hit_value = self._action_values(self.rollouts.child_features(chances), features.weight)
@@ -98,15 +106,16 @@ class Learner:
         else:
             done = self.steps_done / self_play_steps
             _descend(self.critic_optimisers, error, settings.critic_rate * self._pace(done, 0.03))
-            self._improve(log_odds, advantage, features.weight[:rounds], done)
+            self._improve(log_odds, centring, advantage, features.weight[:rounds], done)
         self.rollouts.move_on(chances)
         self.steps_done += 1
         regret = (2 * shares[:rounds] * (advantage.relu() - advantage * hit)).sum()
         return {"error": error.detach().sqrt(), "regret": regret}
 
-    def networks(self) -> tuple[Network, Network]:
+    def networks(self) -> Networks:
         """The averaged policy and the critic."""
-        return _exported(self.average), _exported(self.critic)
+        weights = tracking.ENDGAME_WEIGHTS if self._tracks else None
+        return Networks(_exported(self.average), _exported(self.critic), weights)
 
     def state(self) -> dict[str, Any]:
         return {"steps_done": self.steps_done, "parts": [part.state_dict() for part in self._parts()]}
@@ -117,6 +126,13 @@ class Learner:
         for part, stored in zip(self._parts(), state["parts"], strict=True):
             part.load_state_dict(stored)
         self._value_standings()
+
+    def _log_odds(self, policy: nn.Sequential) -> tuple[Tensor, Tensor | float]:
+        rollouts, asked = self.rollouts, self.rollouts.policy_features()
+        outputs, slots = _outputs(policy, asked.inputs), asked.slots.long()
+        if self._tracks:
+            return tracking.log_odds_of(rollouts.rules, rollouts.nodes, rollouts.reach, outputs, slots)
+        return outputs.gather(1, slots), 0.0
 
     def _value_standings(self) -> None:
         values = Model.of(self.rollouts.rules, _exported(self.critic)).values
@@ -133,24 +149,25 @@ class Learner:
         return values[:, 0] / weight, values[:, 1:].sum(dim=1) / weight
 
     def _child_values(self, children: Features) -> Tensor:
-        # Most of the work is here. Half precision is three times as fast on a CPU that has it, and its
-        # rounding averages out. On one that lacks it, skipping zeros gains nearly as much.
+        # Most of the work is here. On a CPU without half precision, skipping zeros gains nearly as much.
         if not (children.inputs.is_cuda or CPU_HAS_HALF):
             arrays = Features(*(field.cpu().numpy() for field in children))
             return torch.from_numpy(predict(_exported(self.critic), arrays)).to(children.inputs.device)
-        rows = len(children.inputs) if children.inputs.is_cuda else ROWS_IN_CACHE
-        with torch.autocast("cpu", torch.bfloat16, enabled=CPU_HAS_HALF):
-            parts = zip(*(field.split(rows) for field in children), strict=True)
-            modelled = torch.cat([_values(self.critic, Features(*part)) for part in parts])
-        return torch.where(children.is_over[:, None], children.showdown, modelled).clamp(-1, 1)
+        values: Tensor = children.showdown.clone()
+        modelled = (~children.is_over & children.weight.any(dim=1)).nonzero()[:, 0]
+        for rows in modelled.split(len(values) if values.is_cuda else ROWS_IN_CACHE):
+            values[rows] = _values(self.critic, Features(*(field[rows] for field in children)))
+        return values.clamp(-1, 1)
 
-    def _improve(self, log_odds: Tensor, advantage: Tensor, weight: Tensor, done: float) -> None:
+    def _improve(
+        self, log_odds: Tensor, centring: Tensor | float, advantage: Tensor, weight: Tensor, done: float
+    ) -> None:
         settings, present = self.settings, log_odds.detach()
         cooled = (settings.last_temperature / settings.first_temperature) ** min(done / 0.8, 1)
         push = advantage - settings.first_temperature * cooled * present
         slope = present.sigmoid() * (-present).sigmoid() + UNSTICK * (push * present < 0)
         own_reach = torch.tensor(self.rollouts.reach[:, 0], device=weight.device)
-        loss = -(_shares(weight * (own_reach + OFF_PATH_WEIGHT)) * slope * push * log_odds).sum()
+        loss = centring - (_shares(weight * (own_reach + OFF_PATH_WEIGHT)) * slope * push * log_odds).sum()
         _descend(self.policy_optimisers, loss, settings.policy_rate * self._pace(done, 0.01))
         with torch.no_grad():
             for averaged, latest in zip(self.average.parameters(), self.policy.parameters(), strict=True):
@@ -188,9 +205,15 @@ def _shares(weight: Tensor) -> Tensor:
     return weight / (weight.sum(dim=1, keepdim=True).clamp(min=1e-30) * len(weight))
 
 
+def _outputs(network: nn.Sequential, inputs: Tensor) -> Tensor:
+    # Half precision is three times as fast on a CPU that has it, and its rounding averages out.
+    with torch.autocast("cpu", torch.bfloat16, enabled=CPU_HAS_HALF):
+        outputs: Tensor = network(inputs)
+    return outputs.float()
+
+
 def _values(critic: nn.Sequential, features: Features) -> Tensor:
-    outputs: Tensor = critic(features.inputs)
-    slots = features.slots.long()
+    outputs, slots = _outputs(critic, features.inputs), features.slots.long()
     return torch.addcmul(outputs.gather(1, slots), outputs.gather(1, slots + TOTALS), features.showdown)
 
 

@@ -1,12 +1,14 @@
-"""Muon (Jordan et al., 2024) in single precision.
+"""Muon (Jordan et al., 2024).
 
-Torch's own orthogonalises in bfloat16, which takes most of a step on a processor that has to emulate it.
+Torch's own always orthogonalises in bfloat16, which takes most of a step on a CPU that has to emulate it.
 """
 
 from collections.abc import Iterable
 from typing import Any
 
 import torch
+
+from handzoo.train.common.neural import CPU_HAS_HALF
 
 MOMENTUM, WEIGHT_DECAY = 0.9, 0.01
 NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.7750, 2.0315), 5
@@ -34,7 +36,8 @@ def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
     a, b, c = NEWTON_SCHULZ
     # The momentum of a dead unit decays into subnormal numbers, which are slow.
     matrix = torch.nn.functional.hardshrink(matrix / matrix.norm().clamp(min=1e-12), 1e-9)
+    matrix = matrix.to(torch.bfloat16 if matrix.is_cuda or CPU_HAS_HALF else torch.float32)
     for _ in range(ITERATIONS):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+    return matrix.float()

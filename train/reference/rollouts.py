@@ -13,6 +13,7 @@ from handzoo.envs.hit_me.rules import ROUND, Rules
 from handzoo.solvers.hit_me.bounded.features import blank_features, writers
 from handzoo.solvers.hit_me.bounded.hands import Features
 from handzoo.solvers.hit_me.bounded.heads_up import HORIZON
+from handzoo.solvers.hit_me.bounded.ranges import can_track
 from handzoo.solvers.hit_me.bounded.standings import final_values
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, OVER, at_standings, children_of, openings
 from handzoo.solvers.hit_me.bounded.usual_play import usual_standings
@@ -76,7 +77,8 @@ class Rollouts:
         return np.take_along_axis(reach, around[:, :, None], axis=1)
 
     def _opponents(self, reach: Floats) -> Floats:
-        return np.concatenate([reach[:, 1:], self._seen_from(self._waiting, reach)[:, 1:]])
+        seen = np.concatenate([reach, self._seen_from(self._waiting, reach)])
+        return np.roll(seen, -1, axis=1) if can_track(self.rules) else seen[:, 1:].copy()
 
     def _deal(self, count: int) -> Any:
         dealt = self._openings[self.rng.choice(len(self._openings), count, p=self._chances)]

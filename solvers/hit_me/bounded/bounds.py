@@ -18,6 +18,7 @@ from handzoo.solvers.hit_me.bounded.estimator import Estimator
 from handzoo.solvers.hit_me.bounded.fitting import fit
 from handzoo.solvers.hit_me.bounded.frontier import Opponents
 from handzoo.solvers.hit_me.bounded.model import Model
+from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
 from handzoo.solvers.hit_me.bounded.responder import LOWER, UPPER, Responder, Returns
 from handzoo.solvers.hit_me.bounded.standings import keeps_totals
 from handzoo.solvers.hit_me.bounded.tree import MOST_SEATS
@@ -77,21 +78,15 @@ def _fits(game: HitMe) -> bool:
     return earlier * showdowns <= MOST_TRANSITIONS
 
 
-def bound_exploitability(
-    game: HitMe, policy: Policy, *, effort: float = 1.0, seed: int = 0, start: Network | None = None
-) -> Bounds:
-    """Fit a model of the best response, from `start` or the shipped one, then certify on fresh samples."""
+def bound_exploitability(game: HitMe, policy: Policy, *, effort: float = 1.0, seed: int = 0) -> Bounds:
+    """Fit a model of the best response, then certify on fresh samples."""
     if reason := why_unbounded(game, policy):
         raise HandzooError(reason)
-    return certify(*prepare(game, opponents_of(policy, game), effort, seed, start))
+    return certify(*prepare(game, opponents_of(policy, game), effort, seed))
 
 
 def prepare(
-    game: HitMe,
-    opponents: dict[tuple[int, ...], Opponents],
-    effort: float,
-    seed: int,
-    start: Network | None = None,
+    game: HitMe, opponents: dict[tuple[int, ...], Opponents], effort: float, seed: int
 ) -> tuple[list[Responder], int]:
     """A fitted responder for each group of seats and its opponents, and the walks that the effort affords."""
     nodes = NODES_AT_EFFORT_ONE * effort * (SEVERAL_ROUNDS if game.rounds > 1 else 1)
@@ -100,7 +95,7 @@ def prepare(
     looked_at, responders, cost = max(1.0, 3 * min(effort, math.sqrt(effort))), [], 0.0
     for seats, others in opponents.items():
         share = int(FITTED_SHARE * nodes / len(opponents))
-        model = fit(game, others, start or shipped.exploiter_for(game), share, fitting, seats)
+        model = fit(game, others, starting_model(game, others), share, fitting, seats)
         responder = Responder(game, others, estimator := Estimator(model, looked_at, 1.0, pilot), seats)
         responder.sample(PILOT_WALKS)
         cost += (each := estimator.nodes_expanded / PILOT_WALKS)
@@ -112,11 +107,10 @@ def prepare(
 
 def quick_lower_bound(game: HitMe, policy: Policy, seed: int) -> float:
     """From a few walks of one round with the unfitted model: cheap and loose, for curves."""
-    model, rng = Model.of(game.rules, shipped.exploiter_for(game)), np.random.default_rng(seed)
-    returns = [
-        Responder(game, others, Estimator(model, 1.0, 1.0, rng), seats, 2 * CURVE_WALKS).sample(CURVE_WALKS)
-        for seats, others in opponents_of(policy, game).items()
-    ]
+    rng, returns = np.random.default_rng(seed), []
+    for seats, others in opponents_of(policy, game).items():
+        estimator = Estimator(Model.of(game.rules, starting_model(game, others)), 1.0, 1.0, rng)
+        returns.append(Responder(game, others, estimator, seats, 2 * CURVE_WALKS).sample(CURVE_WALKS))
     return max(lower_limit(np.concatenate(returns, axis=2)[:, LOWER].mean(axis=1)), 0.0)
 
 
@@ -158,4 +152,13 @@ def opponents_of(agent: Policy, game: HitMe) -> dict[tuple[int, ...], Opponents]
 
 def opponents_in(agent: Policy, game: HitMe, seat: int) -> Opponents:
     table = seat_agents(agent, game.players)
-    return tuple(map(as_mixture, (*table[seat + 1 :], *table[:seat])))
+    believed = [agent] * (isinstance(agent, NetworkPlayer) and agent.tracks_ranges)
+    return tuple(map(as_mixture, (*table[seat + 1 :], *table[:seat], *believed)))
+
+
+def starting_model(game: HitMe, opponents: Opponents) -> Network:
+    """A reference comes with its own, which reads the last of `opponents` if it tracks ranges."""
+    last = opponents[-1].policies[0]
+    if isinstance(last, NetworkPlayer) and last.tracks_ranges == (len(opponents) == game.players):
+        return last.stored.exploiter
+    return shipped.exploiter_for(game)

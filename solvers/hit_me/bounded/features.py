@@ -1,6 +1,7 @@
 """Public positions as one seat's networks read them, at any size of table.
 
 `reach` has a row for each opponent, from the viewer's left: its chance of having played so, by hidden card.
+Against a policy that tracks ranges, a last row has the viewer's own, as that policy would have played.
 """
 
 import functools

@@ -19,11 +19,13 @@ from handzoo.solvers.hit_me.bounded.features import blank_features, writers
 from handzoo.solvers.hit_me.bounded.hands import Features
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.queries import action_chances
+from handzoo.solvers.hit_me.bounded.ranges import TREMBLE
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, Nodes, children_of
 from handzoo.solvers.hit_me.bounded.value_net import predict
 
 Indices = NDArray[np.int64]
-Opponents = tuple[Mixture, ...]  # From the responder's left.
+# From the responder's left. A policy that tracks ranges also comes last, to give its belief of the responder.
+Opponents = tuple[Mixture, ...]
 
 NODES_AT_A_TIME = 48
 NEGLIGIBLE_REACH = 1e-15  # Far below float32's rounding of any result, and subnormal numbers are slow.
@@ -94,8 +96,12 @@ def reach_after(frontier: Frontier) -> Floats:
     game, after = frontier.game, np.repeat(frontier.reach[:, None], 2, axis=1)
     distances = (frontier.nodes["to_move"] - frontier.responders) % game.players
     for place, mixture in enumerate(frontier.opponents):
-        asked = np.flatnonzero(distances == place + 1)
-        after[asked, :, place, : len(mixture.weights)] *= action_chances(game, mixture, frontier.nodes[asked])
+        asked = np.flatnonzero(distances == (place + 1) % game.players)
+        chances, tremble = (
+            action_chances(game, mixture, frontier.nodes[asked]),
+            TREMBLE * (place + 1 == game.players),
+        )
+        after[asked, :, place, : len(mixture.weights)] *= chances + tremble
     after[after < NEGLIGIBLE_REACH] = 0
     return after
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.mlp import Floats
-from handzoo.envs.hit_me.rules import MATCH, MAX_RANK, RUNNING_TOTAL, Rules, card_of, round_cost
+from handzoo.envs.hit_me.rules import MATCH, MAX_RANK, RUNNING_TOTAL, SIGNED_TOTAL, Rules, card_of, round_cost
 from handzoo.solvers.hit_me.bounded.hands import (
     HAND_WIDTH,
     PAIR_WIDTH,
@@ -19,7 +19,7 @@ from handzoo.solvers.hit_me.bounded.hands import (
 )
 from handzoo.solvers.hit_me.bounded.heads_up_payoffs import add_up_payoffs
 from handzoo.solvers.hit_me.bounded.standings import Values
-from handzoo.solvers.hit_me.bounded.tree import OVER, Node, showing, unseen_cards
+from handzoo.solvers.hit_me.bounded.tree import OVER, Node, is_asked, showing, unseen_cards
 
 HORIZON = 4  # A longer game is read as one with this many rounds left, and a lead that is as safe.
 LEAD_STEPS, HANDICAPPED = 16, 28
@@ -59,6 +59,32 @@ def _write_stakes(rules: Rules, node: Node, viewer: int, out: Floats) -> None:
 
 
 @fast_inlined
+def _write_own_range(rules: Rules, node: Node, reach: Floats, slots: NDArray[np.int8], out: Floats) -> None:
+    """What an opponent that tracks ranges believes of the viewer, in place of the plausible range."""
+    mass = np.float32(1e-36)
+    for kind in range(2 * rules.max_rank):
+        mass += node.left[kind] * reach[kind]
+        out[slots[kind]] = 0
+    for kind in range(2 * rules.max_rank):
+        out[slots[kind]] += node.left[kind] * reach[kind] / mass * np.float32(8)
+
+
+@fast_inlined
+def _write_without_score(
+    rules: Rules, node: Node, other: int, holdings: Floats, scale: float, out: Floats
+) -> None:
+    """The opponent's score apart from its cards, by which to foresee an agent that plays each round alone."""
+    for kind in range(2 * rules.max_rank):
+        distance = min(round_cost(node.visible[other] + card_of(rules, kind)), LEAD_STEPS)
+        out[LEAD_AT + distance] += holdings[kind] * scale
+    score = abs(node.figures[other])
+    for step in range(min(score, HANDICAPPED)):
+        out[HANDICAPPED_AT + step] = 0.5
+    if score < HANDICAPPED and is_asked(rules, node, other):
+        out[HANDICAPPED_AT + HANDICAPPED + score] = 4
+
+
+@fast_inlined
 def write_row(
     rules: Rules,
     node: Node,
@@ -83,6 +109,10 @@ def write_row(
         features.showdown[row, kind] = min(max(payoffs[kind] / max(mass, tiny), -1), 1)
         features.weight[row, kind] = node.left[kind] * mass * np.float32(chance / (unseen * (unseen - 1)))
     _write_stakes(rules, node, viewer, inputs)
+    if rules.mode == SIGNED_TOTAL:
+        _write_without_score(rules, node, 1 - viewer, holdings, scale, inputs)
+    if len(reaches) > 1:
+        _write_own_range(rules, node, reaches[1], features.slots[row], inputs)
 
 
 @fast_inlined

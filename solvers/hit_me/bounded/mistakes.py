@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from handzoo.envs.base.policy import Mixture, Policy, as_mixture, seat_agents
 from handzoo.envs.hit_me.rules import HIT, HOLD
+from handzoo.solvers.hit_me.bounded.bounds import opponents_in
 from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, expand
 from handzoo.solvers.hit_me.bounded.model import Model
 from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
@@ -45,7 +46,7 @@ def _search(
     game = reference.game
     nodes, chances = openings(game.rules)
     dealt = np.sort(rng.permutation(len(nodes))[:BEAM])
-    nodes, chances, opponents = nodes[dealt], chances[dealt], (as_mixture(reference),) * (game.players - 1)
+    nodes, chances, opponents = nodes[dealt], chances[dealt], opponents_in(reference, game, seat)
     frontier = Frontier.at_start(game, opponents, nodes, np.full(len(nodes), seat))
     # The agent's own reach, times the chance of the face-up cards: (nodes, its policies, kinds).
     own = Frontier.at_start(game, (agent,), nodes, frontier.responders).reach[:, 0] * chances[:, None, None]

@@ -6,6 +6,7 @@ import functools
 import numpy as np
 
 from handzoo.core.errors import HandzooError
+from handzoo.core.mlp import Floats
 from handzoo.core.sparse import SparseNetwork
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.hit_me.game import HitMe
@@ -13,9 +14,11 @@ from handzoo.envs.hit_me.rules import Rules
 from handzoo.solvers.hit_me.bounded.features import blank_features, writers
 from handzoo.solvers.hit_me.bounded.one_at_a_time import OneAtATime
 from handzoo.solvers.hit_me.bounded.positions import Positions, read_positions
+from handzoo.solvers.hit_me.bounded.ranges import Slots, decisions_behind, tracked_log_odds
 from handzoo.solvers.hit_me.bounded.shipped import Stored
+from handzoo.solvers.hit_me.bounded.tree import Nodes
 
-ROWS_AT_A_TIME = 4096
+ROWS_AT_A_TIME = 512  # So that their features stay in the cache.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,6 +33,10 @@ class NetworkPlayer:
     def __name__(self) -> str:
         return self.id
 
+    @property
+    def tracks_ranges(self) -> bool:
+        return self.stored.endgame_weights is not None
+
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         rows = np.require(observations, np.float32, ["C", "W"])
         if rows.ndim != 2 or rows.shape[1] != self.game.observation_size:
@@ -42,7 +49,7 @@ class NetworkPlayer:
         return 0.5 + lean[:, None] * (-0.5, 0.5)
 
     def one_at_a_time(self) -> OneAtATime:
-        return OneAtATime(self.game.rules, self.stored.policy)
+        return OneAtATime(self.game.rules, self.stored.policy, self.stored.endgame_weights)
 
     @functools.cached_property
     def _network(self) -> SparseNetwork:
@@ -53,7 +60,15 @@ class NetworkPlayer:
 
     def _log_odds(self, observations: Observations) -> Probabilities:
         rules, (nodes, position, hidden) = self._read(observations)
+        if (weights := self.stored.endgame_weights) is None:
+            outputs, slots = self._ask(rules, nodes)
+            return np.asarray(outputs[position, slots[position, hidden]], np.float64)
+        decisions, ends = decisions_behind(rules, nodes)
+        return tracked_log_odds(
+            rules, weights, decisions, ends, *self._ask(rules, decisions), position, hidden
+        )
+
+    def _ask(self, rules: Rules, nodes: Nodes) -> tuple[Floats, Slots]:
         features = blank_features(rules, len(nodes))
         writers(rules).policy(rules, nodes, features.inputs, features.slots)
-        slots = features.slots[position, hidden]
-        return np.asarray(self._network(features.inputs)[position, slots], np.float64)
+        return self._network(features.inputs), features.slots

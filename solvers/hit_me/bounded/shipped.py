@@ -6,13 +6,14 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import safetensors.numpy
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import DAMAGE
-from handzoo.core.mlp import Network
+from handzoo.core.mlp import Floats, Network
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.protocol import CERTIFICATE
 
@@ -30,23 +31,34 @@ REFERENCE_IDS = {
 }
 
 
+class Networks(NamedTuple):
+    policy: Network
+    exploiter: Network  # The value network of a best response to the policy.
+    endgame_weights: Floats | None = None  # Only of a policy that tracks ranges.
+
+    def tensors(self) -> dict[str, Floats]:
+        endgame = {} if self.endgame_weights is None else {"endgame_weights": self.endgame_weights}
+        return self.policy.tensors("policy.") | self.exploiter.tensors("model.") | endgame
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Stored:
     game: HitMe  # As it was certified.
     certificate: dict[str, Any]
     networks: Path
     policy: Network
-    exploiter: Network  # The value network of a best response to the policy.
+    exploiter: Network
+    endgame_weights: Floats | None = None
 
 
 def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def read_networks(path: Path) -> tuple[Network, Network]:
-    """The policy and the model of its best response."""
-    tensors = safetensors.numpy.load_file(path)
-    return Network.from_tensors(tensors, "policy."), Network.from_tensors(tensors, "model.")
+def read_networks(path: Path) -> Networks:
+    tensors = {name: array.astype(np.float32) for name, array in safetensors.numpy.load_file(path).items()}
+    policy, exploiter = (Network.from_tensors(tensors, prefix) for prefix in ("policy.", "model."))
+    return Networks(policy, exploiter, tensors.get("endgame_weights"))
 
 
 def read(path: Path) -> Stored:

@@ -78,6 +78,16 @@ def _deal(rules: Rules, node: Node, cards: NDArray[np.int8]) -> None:
 
 
 @internal_inlined
+def restart(rules: Rules, node: Node) -> None:
+    """Turn `node` back into the opening of its round."""
+    node.to_move = 0
+    for seat in range(rules.players):
+        node.visible[seat], node.hits[seat], node.held[seat] = 0, 0, False
+        node.cards[seat, 1:] = 0
+    _deal(rules, node, node.cards)
+
+
+@internal_inlined
 def descend(rules: Rules, node: Node, child: int) -> None:
     """Turn `node` into one of its children."""
     mover = node.to_move

@@ -77,8 +77,7 @@ def test_coverage_over_many_seeds():
 
 def test_the_seed_fixes_the_bounds():
     first, again, other = (
-        bound_exploitability(SMALL, quirky(SMALL), effort=0.005, seed=seed, start=untrained())
-        for seed in (1, 1, 2)
+        bound_exploitability(SMALL, quirky(SMALL), effort=0.005, seed=seed) for seed in (1, 1, 2)
     )
     assert first == again != other
 
