@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import weakref
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +18,9 @@ from handzoo.envs.base.policy import Masks, Observations, Probabilities
 __all__ = ["NetworkPolicy", "TablePolicy"]
 
 SPARSE_FROM = 1024  # Rows.
+_SPARSE: weakref.WeakKeyDictionary[Any, tuple[list[bytes], Network | SparseNetwork]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,12 +36,17 @@ class NetworkPolicy:
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         _require_width(observations, len(self.network.weights[0]))
-        is_worth_it = len(observations) >= SPARSE_FROM and all(
-            np.isfinite(each).all() for each in self.tensors().values()
-        )
-        return masked_softmax(
-            (SparseNetwork(self.network) if is_worth_it else self.network)(observations), action_masks
-        )
+        forward = self._for_many_rows() if len(observations) >= SPARSE_FROM else self.network
+        return masked_softmax(forward(observations), action_masks)
+
+    def _for_many_rows(self) -> Network | SparseNetwork:
+        """The weights may be changed in place, so the sparse copy is kept only while they are the same."""
+        arrays = (*self.network.weights, *self.network.biases)
+        weights, kept = [each.tobytes() for each in arrays], _SPARSE.get(self)
+        if kept is None or kept[0] != weights:
+            is_finite = all(np.isfinite(each).all() for each in arrays)
+            kept = _SPARSE[self] = weights, SparseNetwork(self.network) if is_finite else self.network
+        return kept[1]
 
     @classmethod
     def from_torch(cls, layers: Any) -> Self:

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+from handzoo.agents.trained import SPARSE_FROM, NetworkPolicy
 from handzoo.core.mlp import Network
 from handzoo.core.sparse import ROWS, SparseNetwork
 
@@ -33,3 +34,14 @@ def test_rows_that_differ_little_are_built_on_each_other_but_never_on_a_wild_one
     inputs[5, 69] = spoiler
     found = SparseNetwork(network)(inputs)
     np.testing.assert_allclose(np.delete(found - expected, 5, axis=0), 0, atol=1e-4)
+
+
+def test_a_policy_follows_weights_that_are_changed_in_place():
+    rng = np.random.default_rng(0)
+    policy = NetworkPolicy(
+        Network((rng.normal(size=(20, 2)).astype(np.float32),), (np.zeros(2, np.float32),))
+    )
+    inputs, masks = rng.random((SPARSE_FROM, 20), np.float32), np.ones((SPARSE_FROM, 2), np.int8)
+    before = policy(inputs, masks)
+    policy.network.weights[0][:] *= -1
+    np.testing.assert_allclose(policy(inputs, masks), before[:, ::-1], atol=1e-5)
