@@ -24,7 +24,7 @@ from handzoo.envs.render import modes
 Observation = dict[str, NDArray[Any]]
 
 
-_OBSERVATION_DTYPE, _MASK_DTYPE = np.dtype(np.float32), np.dtype(np.int8)
+_MASK_DTYPE = np.dtype(np.int8)
 
 
 class Actions(spaces.Discrete[np.int64]):
@@ -65,9 +65,10 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
         self.state_space = spaces.Box(low, high, (game.players * game.observation_size,), np.float32)
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._kernels, self._rules, self._new_set_up = game.kernels, game.rules, part(CATALOG[game.id].set_up)
-        self._width, self._num_actions = game.observation_size, game.num_actions
-        self._states = np.zeros(1, game.state_dtype)
-        self._payments = np.zeros(game.players)
+        self._num_actions, self._states = game.num_actions, np.zeros(1, game.state_dtype)
+        # Copying an array or a dict takes half as long as making one.
+        self._blanks = np.zeros(game.observation_size, np.float32), np.zeros(game.num_actions, _MASK_DTYPE)
+        self._payments, self._no_payments = np.zeros(game.players), [0.0] * game.players
         self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
         self._not_ended = dict.fromkeys(self.possible_agents, False)
         self._has_started = self.is_over = False
@@ -101,10 +102,7 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> Observation:
         if not self._has_started:
             self._require_start()
-        observation, mask = (
-            np.empty(self._width, _OBSERVATION_DTYPE),
-            np.empty(self._num_actions, _MASK_DTYPE),
-        )
+        observation, mask = self._blanks[0].copy(), self._blanks[1].copy()
         self._kernels.observe_one(self._rules, self._states, self._seats[agent], observation, mask)
         return {"observation": observation, "action_mask": mask}
 
@@ -125,7 +123,7 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
             self._kernels.play_one(self._rules, self._states, -1, True, self._payments, NOBODY)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = self._no_rewards.copy()
-        if any(payments := self._payments.tolist()):
+        if (payments := self._payments.tolist()) != self._no_payments:
             for agent, seat in self._seats.items():
                 self.rewards[agent] = payments[seat]
                 self._cumulative_rewards[agent] += payments[seat]
@@ -163,7 +161,8 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
 
     def _end(self, flags: dict[str, bool]) -> None:
         self.is_over = True
-        flags.update(dict.fromkeys(self.agents, True))
+        for agent in self.agents:
+            flags[agent] = True
         self.agent_selection = self.agents[(self._seats[self.agent_selection] + 1) % len(self.agents)]
 
     def _leave(self, action: Any) -> None:
@@ -178,7 +177,9 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
             self.infos[agent],
             self._cumulative_rewards[agent],
         )
-        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self.rewards = {}
+        for agent in self.agents:
+            self.rewards[agent] = 0.0
         if self.agents:
             self.agent_selection = self.agents[0]
 

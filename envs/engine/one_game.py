@@ -20,7 +20,6 @@ from handzoo.envs.engine.kernels import ILLEGAL, TERMINATED
 from handzoo.envs.engine.single_agent import MAX_FALSE_STARTS, Seat, SingleAgentBatch, too_many_false_starts
 
 MOST_REMEMBERED = 50_000
-FLOAT32, INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class OneGame(SingleAgentBatch):
@@ -30,8 +29,8 @@ class OneGame(SingleAgentBatch):
         super().__init__(BatchEnv(game, 1, **options), opponent, seat)
         self._kernels, self._new_set_up = game.kernels, part(CATALOG[game.id].set_up)
         self._rules, self._payments = self.batch.rules, np.zeros(game.players)
-        self._width, self._num_actions = game.observation_size, game.num_actions
-        self._seen = np.empty(self._width, FLOAT32), np.empty(self._num_actions, INT8)  # By the opponent.
+        self._num_actions = game.num_actions
+        self._seen = np.empty(game.observation_size, np.float32), np.empty(game.num_actions, np.int8)
         self.outcome = TERMINATED
 
     def _seat_opponent(self, policy: Policy) -> None:
@@ -67,9 +66,9 @@ class OneGame(SingleAgentBatch):
     def look(self, seat: int) -> tuple[Observations, Masks]:
         if self.on_move:
             self.on_move()
-        observation, mask = np.empty(self._width, FLOAT32), np.empty(self._num_actions, INT8)
+        observation, mask = self._seen
         self._kernels.observe_one(self._rules, self._states, seat, observation, mask)
-        return observation, mask
+        return observation.copy(), mask.copy()
 
     def _await_turn(self) -> None:
         while self.outcome >= 0 and self.outcome != self.seat:

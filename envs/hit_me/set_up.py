@@ -17,17 +17,14 @@ from handzoo.envs.base.set_up import SetUp
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
 
-INT8 = np.dtype(np.int8)
-
 
 class StackedDecks(SetUp):
     options = ("deck",)
     _stack: list[int]
-    _shown: NDArray[np.int8] | None = None
 
     def __init__(self, game: HitMe, rules: Any, states: States, options: Mapping[str, Any]) -> None:
         self.game, self._rounds_left, self.watches = game, game.rounds, game.rounds > 1
-        self._shape = game.players, 2 + game.max_hits
+        self._shown = _nothing_shown(game.players, game.max_hits)
         if "deck" in options:
             self._stacks = _checked_stacks(game, options["deck"])
             self.steers = bool(self._stacks)
@@ -40,7 +37,7 @@ class StackedDecks(SetUp):
             states["next_card"] = self._stack.pop(0)
 
     def after_move(self, states: States) -> bool:
-        shown = np.empty(self._shape, INT8)
+        shown = self._shown.copy()
         if _shown_copier()(states, shown) == self._rounds_left:
             return False
         self._rounds_left, self._shown = self._rounds_left - 1, shown
@@ -49,7 +46,7 @@ class StackedDecks(SetUp):
         return True
 
     def info(self) -> dict[str, Any]:
-        return {"last_round": np.zeros(self._shape, INT8) if self._shown is None else self._shown.copy()}
+        return {"last_round": self._shown.copy()}
 
     def _redeal(self, states: States) -> None:
         """Deal a fresh round again from its stacked cards, if it has any."""
@@ -59,6 +56,11 @@ class StackedDecks(SetUp):
             for number in range(2 * self.game.players):
                 states["next_card"] = self._stack.pop(0) if self._stack else 0
                 logic.deal_card(self.game.rules, states[0], number)
+
+
+@functools.cache
+def _nothing_shown(players: int, max_hits: int) -> NDArray[np.int8]:
+    return np.zeros((players, 2 + max_hits), np.int8)
 
 
 @functools.cache
