@@ -4,6 +4,7 @@ Numba's cache misses an edit to a rule that another file inlines, trusts a damag
 that two processes can mix up. Here each compilation has one file, named after all that it depends on.
 """
 
+import copy
 import functools
 import os
 import pickle
@@ -16,7 +17,8 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, serialize
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 
 from handzoo.core import cache
 from handzoo.core.errors import HandzooError
@@ -50,8 +52,40 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         return cache.file_name("compiled", self._modules[0], key)
 
 
-def compiler(**options: Any) -> Callable[[Function], Function]:
-    """A decorator like `numba.njit(**options)`. A closure may hold modules and constants."""
+class _Part(JITCodeLibrary):  # type: ignore[misc]
+    """Code that stays as LLVM's IR until a caller links it in.
+
+    Numba would also optimise it and make machine code of it alone, which is half of all the compiling.
+    """
+
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(copy.copy(codegen), name)
+        self.codegen.set_env = lambda name, environment: None  # It has no address to write to.
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        if self.state.flags.no_cpython_wrapper:
+            self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+def compiler(*, is_internal: bool = False, **options: Any) -> Callable[[Function], Function]:
+    """A decorator like `numba.njit(**options)`. A closure may hold modules and constants.
+
+    Only compiled code may call an internal function, which is cached as a part of each caller.
+    """
+    options |= {"no_cpython_wrapper": is_internal, "no_cfunc_wrapper": True}
 
     def decorate(function: Any) -> Any:
         held = [cell.cell_contents for cell in function.__closure__ or ()]
@@ -59,8 +93,11 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
         if held:  # Compiled code is linked by name, so each variant needs its own.
             constants = [each for each in held if not isinstance(each, ModuleType)]
             function.__qualname__ += cache.file_name("", "", (modules, constants)).stem.replace("-", "_")
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        dispatcher._cache = _Cache(f"{function.__qualname__} {options}", [function.__module__, *modules])
+        dispatcher = numba.njit(nogil=True, error_model="numpy", pipeline_class=_Compiler, **options)(
+            function
+        )
+        if not is_internal:
+            dispatcher._cache = _Cache(f"{function.__qualname__} {options}", [function.__module__, *modules])
         return dispatcher
 
     return cast(Callable[[Function], Function], decorate)
@@ -69,9 +106,8 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
 compiled = compiler()
 # The rest allocate nothing, so they count no references, which would cost more than their work.
 kernel = compiler(_nrt=False)
-# For functions that only compiled code calls: a way in from Python would take longer to compile than they do.
-internal = compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-internal_inlined = compiler(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+internal = compiler(is_internal=True, _nrt=False)
+internal_inlined = compiler(is_internal=True, _nrt=False, forceinline=True)
 
 
 def inlined(function: Function) -> Function:

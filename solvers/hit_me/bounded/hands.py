@@ -28,9 +28,7 @@ LANES = 32  # Hidden cards padded to a length that vectorises.
 WORK_ROWS = 24  # Of that length, in a kernel's scratch array.
 
 fast = compiler(fastmath=True)
-fast_inlined = compiler(
-    fastmath=True, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
+fast_inlined = compiler(is_internal=True, fastmath=True, _nrt=False, forceinline=True)
 
 
 class Features(NamedTuple):
