@@ -47,8 +47,7 @@ def rebuild(
 
         settings, first = learner.Settings(steps=steps, rounds=rounds, seed=seed), None
         if start is not None:
-            is_shipped = start in shipped.REFERENCE_IDS.values()
-            first = (shipped.stored(start) if is_shipped else shipped.read_build(start)).networks
+            first = (shipped.stored if start in shipped.ALL_IDS else shipped.read_build)(start).networks
             settings = settings.for_warm_start(start_rate)
         typer.echo(build.certify(game, build.train(game, settings, folder, device, first), effort, seed))
     except HandzooError as error:

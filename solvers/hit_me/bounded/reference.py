@@ -116,8 +116,8 @@ def _solver(name: str, certified: HitMe, read: Callable[[], shipped.Stored]) -> 
     return Solver(covers=covers, solve=solve, reference_id=name, kind="bounded", refusal=_why_unsolved)
 
 
-def _shipped(players: int, mode: str) -> Solver:
-    name = shipped.REFERENCE_IDS[players, mode]
+def _shipped(players: int, mode: str, names: dict[tuple[int, str], str] = shipped.REFERENCE_IDS) -> Solver:
+    name = names[players, mode]
     return _solver(name, HitMe.from_flags({"players": players, "mode": mode}), lambda: shipped.stored(name))
 
 
@@ -127,4 +127,7 @@ THREE_PLAYERS, FOUR_PLAYERS, THREE_PLAYERS_MATCH = (
     _shipped(3, "round"),
     _shipped(4, "round"),
     _shipped(3, "match"),
+)
+EARLIER_ROUND, EARLIER_MATCH, EARLIER_WINNER_DEALS = (
+    _shipped(2, mode, shipped.EARLIER_IDS) for mode in ("round", "match", "winner_deals")
 )

@@ -20,15 +20,22 @@ from handzoo.solvers.protocol import CERTIFICATE
 FOLDER = Path(__file__).parent
 # By players and mode, with 40 cards and five hits. Each has its certificate in the file of its name.
 REFERENCE_IDS = {
-    (2, "round"): "hit_me_v0-reference-1",
-    (2, "match"): "hit_me_v0-match-1",
-    (2, "winner_deals"): "hit_me_v0-winner-deals-1",
+    (2, "round"): "hit_me_v0-reference-2",
+    (2, "match"): "hit_me_v0-match-2",
+    (2, "winner_deals"): "hit_me_v0-winner-deals-2",
     (2, "running_total"): "hit_me_v0-running-total-1",
     (2, "signed_total"): "hit_me_v0-signed-total-1",
     (3, "round"): "hit_me_v0-three-players-1",
     (4, "round"): "hit_me_v0-four-players-1",
     (3, "match"): "hit_me_v0-three-players-match-1",
 }
+# These track no ranges. The suites are scored against them.
+EARLIER_IDS = {
+    (2, "round"): "hit_me_v0-reference-1",
+    (2, "match"): "hit_me_v0-match-1",
+    (2, "winner_deals"): "hit_me_v0-winner-deals-1",
+}
+ALL_IDS = (*REFERENCE_IDS.values(), *EARLIER_IDS.values())
 
 
 class Networks(NamedTuple):
@@ -85,7 +92,6 @@ def stored(reference_id: str) -> Stored:
 
 
 def exploiter_for(game: HitMe) -> Network:
-    """The model that fitting starts from, for any deck."""
-    return stored(
-        REFERENCE_IDS.get((game.players, game.mode)) or REFERENCE_IDS[game.players, "round"]
-    ).exploiter
+    """The model that fitting starts from, for any deck. Most agents track no ranges, so it is of one such."""
+    names = REFERENCE_IDS | EARLIER_IDS
+    return stored(names.get((game.players, game.mode)) or names[game.players, "round"]).exploiter

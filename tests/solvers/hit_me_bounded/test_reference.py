@@ -14,7 +14,7 @@ from handzoo.train.reference import build
 from handzoo.train.reference.learner import Learner, Settings
 
 PUBLISHED = handzoo.game("hit_me")
-STORED = shipped.stored("hit_me_v0-reference-1")
+STORED = shipped.stored("hit_me_v0-reference-2")
 
 
 def test_the_solution_states_its_bounds():
@@ -31,7 +31,7 @@ def test_the_shipped_weights_are_small():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", shipped.REFERENCE_IDS.values())
+@pytest.mark.parametrize("name", shipped.ALL_IDS)
 def test_fresh_samples_agree_with_the_certificate(name):
     game, certificate = shipped.stored(name).game, shipped.stored(name).certificate
     bounds = bound_exploitability(game, agents.load(name, game), effort=0.03, seed=12345)
@@ -50,6 +50,18 @@ def test_each_reference_is_what_solved_plays_and_states_its_bounds(name):
         longer = dataclasses.replace(game, rounds=30)
         assert handzoo.solve(longer).exploitability is None
         assert play(longer, [agents.load("solved", longer)] * 2, 3, seed=0).shape == (3, 2)
+
+
+@pytest.mark.parametrize(("key", "name"), shipped.EARLIER_IDS.items())
+def test_an_earlier_reference_loads_by_its_id_and_was_replaced_by_a_better(key, name):
+    earlier, present = shipped.stored(name), shipped.stored(shipped.REFERENCE_IDS[key])
+    assert agents.load(name, present.game).stored is earlier
+    assert present.certificate["upper"] < earlier.certificate["upper"]
+
+
+def test_the_released_reference_has_the_weights_that_it_was_released_with():
+    released = "f660241892f962960110ac7d8ca26252a837c0d94d080abe8ec3db2d5e84d158"
+    assert shipped.digest(agents.load("hit_me_v0-reference-1", PUBLISHED).stored.networks) == released
 
 
 def test_weights_that_are_not_the_certified_ones_are_refused(tmp_path):
@@ -91,7 +103,7 @@ def test_the_reference_refuses_what_is_no_decision(shape):
 def test_the_published_round_gets_a_bounded_scorecard():
     card = handzoo.evaluate("rule_of_thumb", PUBLISHED, effort=0.02, exploiter="solved", baselines=False)
     scores = card.to_dict()
-    assert (scores["reference"], scores["reference_id"]) == ("bounded", "hit_me_v0-reference-1")
+    assert (scores["reference"], scores["reference_id"]) == ("bounded", "hit_me_v0-reference-2")
     assert scores["reference_exploitability"] == STORED.certificate["upper"]
     # An independent program found 0.0257 to 0.0308.
     assert 0.01 < scores["exploitability"]["lower"] < 0.0308
