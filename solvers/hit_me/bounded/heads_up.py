@@ -1,5 +1,7 @@
 """A position of two players as one seat's networks read it. Where a score is kept, the stakes come last."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -71,7 +73,7 @@ def _write_own_range(rules: Rules, node: Node, reach: Floats, slots: NDArray[np.
 
 @fast_inlined
 def _write_without_score(
-    rules: Rules, node: Node, other: int, holdings: Floats, scale: float, out: Floats
+    rules: Rules, node: Node, other: int, holdings: Floats, scale: np.floating[Any], out: Floats
 ) -> None:
     """The opponent's score apart from its cards, by which to foresee an agent that plays each round alone."""
     for kind in range(2 * rules.max_rank):

@@ -9,15 +9,15 @@ own play in that seat, and used in two ways.
 - In an endgame, the advantage of hitting against the opponent's range is added to the log-odds.
 """
 
-import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.mlp import Floats
-from handzoo.core.simd import copy_record
+from handzoo.core.simd import copy_record, full, if_above, load, store
 from handzoo.envs.hit_me.rules import MAX_RANK, Rules, kind_of
-from handzoo.solvers.hit_me.bounded.endgame import ROOM, advantage_of_hitting, is_endgame
+from handzoo.solvers.hit_me.bounded.endgame import ROOM, WIDTH, advantage_of_hitting, is_endgame
 from handzoo.solvers.hit_me.bounded.hands import LANES, TOTALS, fast, fast_inlined
 from handzoo.solvers.hit_me.bounded.standings import keeps_totals
 from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, NODE, Node, Nodes, descend, restart
@@ -122,24 +122,24 @@ def update_reach(
     """By the move that `later` shows to have been made at `decision`."""
     balance(rules, decision, outputs, slots, reach, work)
     sign = np.float32(1 if later.hits[decision.to_move] > decision.hits[decision.to_move] else -1)
-    for kind in range(2 * rules.max_rank):
-        reach[kind] *= _logistic(sign * work[0, kind]) + np.float32(TREMBLE)
+    store(reach, 0, load(reach, 0, WIDTH) * (_logistic(load(work[0], 0, WIDTH) * sign) + TREMBLE))
 
 
 @fast_inlined
 def balance(rules: Rules, node: Node, outputs: Floats, slots: Slots, reach: Floats, work: Floats) -> None:
     """Leave the log-odds of hitting, by hidden card, in `work[0]`."""
-    kinds, log_odds, holds, moves, wanted = 2 * rules.max_rank, work[0], work[1], work[2], work[3]
+    kinds, log_odds, holds, moves = 2 * rules.max_rank, work[0], work[1], work[2]
+    wanted, holding = work[3], work[3, LANES:]
     for kind in range(kinds):
         log_odds[kind] = outputs[slots[kind]]
-    for share in range(SHARES):
-        wanted[share] = _logistic(outputs[WANTED_AT + share])
+    store(wanted, 0, _logistic(load(outputs, WANTED_AT, WIDTH)))
     for _ in range(FEEDBACK_STEPS):
+        store(holding, 0, load(reach, 0, WIDTH) * (_logistic(0 - load(log_odds, 0, WIDTH)) + TREMBLE))
         for band in range(SHARES + 1):
             holds[band], moves[band] = 0, 0
         mass, within = np.float32(1e-36), np.float32(0)
         for kind in range(kinds):
-            held = node.left[kind] * reach[kind] * (_logistic(-log_odds[kind]) + np.float32(TREMBLE))
+            held = node.left[kind] * holding[kind]
             holds[BAND[slots[kind]]] += held
             mass += held
         for share in range(SHARES):
@@ -176,6 +176,14 @@ def _endgame_term(
 
 
 @fast_inlined
-def _logistic(log_odds: float) -> np.float32:
-    # Most choices are sure, and the exponential is slow.
-    return np.float32(log_odds > 0) if abs(log_odds) > 16 else np.float32(1 / (1 + math.exp(-log_odds)))
+def _logistic(log_odds: Any) -> Any:
+    """Of a vector, to a few parts in a million. The library's exponential takes one number at a time."""
+    small, power = (
+        if_above(log_odds, 20, 20, if_above(log_odds, -20, log_odds, -20)) * (-1 / 32),
+        full(1, WIDTH),
+    )
+    for order in range(8, 0, -1):  # Taylor's series, and then squaring.
+        power = 1 + power * small * (1 / order)
+    for _ in range(5):
+        power = power * power
+    return 1 / (1 + power)
