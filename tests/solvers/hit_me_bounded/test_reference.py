@@ -21,7 +21,7 @@ def test_the_solution_states_its_bounds():
     solved = handzoo.solve("hit_me").to_dict()
     assert solved["information_sets"] == 2_949_959_689_740_660
     assert solved["reference"] == "bounded"
-    assert solved["exploitability"] <= 0.005
+    assert solved["exploitability"] <= 0.0025
     assert solved["value_bounds"]["lower"] < solved["value"] < solved["value_bounds"]["upper"] < 0
     assert STORED.networks.stat().st_size < 5_000_000
 
