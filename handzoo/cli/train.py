@@ -11,7 +11,8 @@ from handzoo.core.errors import HandzooError
 
 Configs = Annotated[list[str], typer.Argument(metavar="CONFIG...", help="Shipped names, or TOML files.")]
 Learner = Annotated[
-    str | None, typer.Option(help="ppo, mmd, nfsp, psro, rnad, tabular or module:callable, for the config's own.")
+    str | None,
+    typer.Option(help="ppo, mmd, nfsp, psro, rnad, tabular or module:callable, for the config's own."),
 ]
 Overrides = Annotated[
     list[str] | None,
