@@ -178,10 +178,8 @@ def _endgame_term(
 @fast_inlined
 def _logistic(log_odds: Any) -> Any:
     """Of a vector, to a few parts in a million. The library's exponential takes one number at a time."""
-    small, power = (
-        if_above(log_odds, 20, 20, if_above(log_odds, -20, log_odds, -20)) * (-1 / 32),
-        full(1, WIDTH),
-    )
+    clipped = if_above(log_odds, 20, 20, if_above(log_odds, -20, log_odds, -20))
+    small, power = clipped * (-1 / 32), full(1, WIDTH)
     for order in range(8, 0, -1):  # Taylor's series, and then squaring.
         power = 1 + power * small * (1 / order)
     for _ in range(5):
