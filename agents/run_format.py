@@ -105,7 +105,8 @@ def algorithm_of(learner: str, config: Mapping[str, Any]) -> str:
     if learner != "mmd" or not isinstance(settings, dict):
         return learner
     is_soft_q = settings.get("proximity") == settings.get("sampled_share") == 0
-    return "negamax_" * bool(settings.get("negamax")) + ("soft_q" if is_soft_q else "mmd")
+    kind = "negamax_" * bool(settings.get("negamax")) + "central_" * bool(settings.get("central_critic"))
+    return kind + ("soft_q" if is_soft_q else "mmd")
 
 
 def is_foreign(title: str, record: Record) -> bool:

@@ -54,11 +54,12 @@ class Config(Shared):
         game, unused = self.make_game(), {*LEARNERS, "settings"} - {self._table}
         record: dict[str, Any] = self.model_dump(exclude=unused)
         record.update(game=game.id, flags=game.flags)
-        # Format 1 has neither key, and its runs must still match their configs.
+        # Format 1 has none of these keys, and its runs must still match their configs.
         if not self.keep_agents:
             del record["keep_agents"]
-        if self.learner in LEARNERS and record[self.learner].get("half_precision") is False:
-            del record[self.learner]["half_precision"]
+        for key in ("half_precision", "central_critic"):
+            if self.learner in LEARNERS and not record[self.learner].get(key):
+                record[self.learner].pop(key, None)
         return record
 
     @property

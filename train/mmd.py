@@ -2,6 +2,9 @@
 
 Each update raises the policy's expected action value, less `temperature` times its divergence from the
 magnet, which is uniform play, and less `proximity` times its divergence from the policy that just played.
+
+Departures: the policy is fitted to the step's closed form, from a critic's action values; and with
+`central_critic` that critic learns from a second one, which sees every seat's observation.
 """
 
 from collections.abc import Mapping
@@ -13,6 +16,7 @@ import torch
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Policy
 from handzoo.train.common import neural
+from handzoo.train.common.central_critic import AsymmetricActorCritic
 from handzoo.train.common.experience import Decisions, Experience
 from handzoo.train.common.loop import Schedule
 from handzoo.train.common.on_policy import OnPolicyLearner
@@ -31,11 +35,16 @@ class MirrorDescent(OnPolicyLearner[MMDSettings]):
     def __init__(
         self, game: Game, settings: MMDSettings, opponents: Opponents, rng: np.random.Generator
     ) -> None:
-        super().__init__(
-            game, settings, Experience(game, settings, opponents, rng, **settings.off_policy), rng
-        )
+        is_central = bool(settings.central_critic)
+        experience = Experience(game, settings, opponents, rng, is_central=is_central, **settings.off_policy)
+        super().__init__(game, settings, experience, rng)
         # Then the step leads to a softmax of the critic's values, which the actor need not slowly fit.
         self._has_closed_form = settings.proximity == settings.sampled_share == 0
+
+    def network(self, game: Game, rng: np.random.Generator) -> neural.ActorCritic:
+        if self.settings.central_critic:
+            return AsymmetricActorCritic(game, self.settings, rng)
+        return super().network(game, rng)
 
     def play(self, schedule: Schedule, rng: np.random.Generator) -> None:
         self.played = self.experience.play(self.weights.model.judge, rng)
@@ -46,11 +55,15 @@ class MirrorDescent(OnPolicyLearner[MMDSettings]):
             self.weights.model.follow_critic(schedule.temperature(self.settings))
 
     def loss(self, batch: Decisions, schedule: Schedule) -> torch.Tensor:
-        settings, actions = self.settings, self.tensor(batch.actions)[None]
-        masks = self.tensor(batch.masks)
-        logs, values = self.weights.model(self.tensor(batch.observations), masks)
-        td_error = self.tensor(batch.returns) - values.gather(0, actions)
-        value_loss: torch.Tensor = settings.value_weight * td_error.square().mean()
+        settings, model, actions = self.settings, self.weights.model, self.tensor(batch.actions)[None]
+        observations, masks = self.tensor(batch.observations), self.tensor(batch.masks)
+        logs, values = model(observations, masks)
+        central = model.central.values(observations) if isinstance(model, AsymmetricActorCritic) else values
+        td_error = self.tensor(batch.returns) - central.gather(0, actions)
+        # What the hidden cards add to each move's value. Without a centralised critic it is zero.
+        hindsight = (central.detach() - values) * masks.T
+        errors = td_error.square().mean() + hindsight.square().sum(0).mean()
+        value_loss: torch.Tensor = settings.value_weight * errors
         if self._has_closed_form:
             return value_loss
         stiffness = schedule.temperature(settings) + settings.proximity
@@ -58,6 +71,7 @@ class MirrorDescent(OnPolicyLearner[MMDSettings]):
             played = self.tensor(batch.probabilities.T).contiguous().clamp(min=1e-30)
             aims = (values + settings.proximity * played.log()) / stiffness
             target = aims.masked_fill(masks.T == 0, neural.ILLEGAL_LOGIT).softmax(0)
-            # What the critic did not foresee, as a policy gradient: noisy, but it removes the critic's bias.
-            pulls = (stiffness * target).scatter_add(0, actions, settings.sampled_share * td_error)
+            # What the critic did not foresee, as policy gradients: noisy, but they remove the critic's bias.
+            pulls = stiffness * target + played * (hindsight - (played * hindsight).sum(0))
+            pulls = pulls.scatter_add(0, actions, settings.sampled_share * td_error)
         return torch.sub(value_loss, (pulls * logs).sum(0).mean())

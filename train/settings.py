@@ -28,6 +28,7 @@ Budget = Annotated[int, Field(ge=1, le=10**15), pydantic.BeforeValidator(_whole)
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(ge=1e-6, le=1000)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
+Width = Annotated[int, Field(ge=1, le=4096)]
 
 
 class Shared(Checked):
@@ -63,7 +64,7 @@ class SoftSection(LearnerSection):
 
 
 class NeuralSection(LearnerSection):
-    hidden: list[Annotated[int, Field(ge=1, le=4096)]] = Field(default=[64, 64], min_length=1, max_length=8)
+    hidden: list[Width] = Field(default=[64, 64], min_length=1, max_length=8)
     optimizer: Literal["soap", "adam"] = "soap"
     learning_rate: float = Field(default=0.005, gt=0, le=1)
     batch_size: int = Field(default=2048, ge=2, le=10_000_000)
@@ -93,6 +94,7 @@ class ActionValueSection(SoftSection):
 
 class MMDSection(ActionValueSection, ActorCriticSection):
     proximity: Weight = 1.0
+    central_critic: list[Width] = Field(default=[], max_length=8)
     sampled_share: Share = 1.0
 
 
@@ -139,11 +141,14 @@ class Settings(LearnerSection, Shared):
         """The decisions to train for."""
         return min(self.budget, self.stop_at or self.budget)
 
+    def _seats_seen(self, game: Game) -> int:
+        """How many seats' observations the learner is shown at each decision."""
+        return 1
+
     def _check_against(self, game: Game) -> None:
         starting_rules(game, self.random_start)
         moves = self.num_envs * self.steps
-        if moves * game.observation_size > MAX_ROUND_FLOATS:
-            most = MAX_ROUND_FLOATS // game.observation_size
+        if moves > (most := MAX_ROUND_FLOATS // (game.observation_size * self._seats_seen(game))):
             raise HandzooError(f"num_envs × steps must be at most {most:,} for {game}, not {moves:,}.")
         if self.length < 2 * moves * game.players:
             raise HandzooError(
@@ -163,14 +168,29 @@ class ActionValueSettings(ActionValueSection, SoftSettings):
         super()._check_against(game)
         if self.episode_moves and "max_moves" not in game.flags:
             raise HandzooError(f"episode_moves needs a game with a move limit, and {game.name} has none.")
-        if self.negamax and not (game.has_perfect_information and game.players == 2):
-            raise HandzooError(f"negamax needs two seats and nothing hidden, so it must be false for {game}.")
+        sees_all = game.has_perfect_information or self._seats_seen(game) == game.players
+        if self.negamax and not (sees_all and game.players == 2):
+            raise HandzooError(
+                f"negamax needs two seats and nothing hidden from the critic, so it must be false for {game}."
+            )
 
 
 class PPOSettings(PPOSection, NeuralSettings): ...
 
 
-class MMDSettings(MMDSection, ActionValueSettings, NeuralSettings): ...
+class MMDSettings(MMDSection, ActionValueSettings, NeuralSettings):
+    def _seats_seen(self, game: Game) -> int:
+        return game.players if self.central_critic else 1
+
+    def _check_against(self, game: Game) -> None:
+        super()._check_against(game)
+        if self.central_critic and (game.has_perfect_information or game.players == 1):
+            raise HandzooError(f"central_critic must be empty for {game}: no seat there has a secret.")
+        if self.central_critic and self.negamax and self.opponent != SELF:
+            raise HandzooError(
+                "negamax values the opponent's moves as the learner's own, so with hidden cards "
+                f"opponent must be {SELF!r}."
+            )
 
 
 class RNaDSettings(RNaDSection, SoftSettings, NeuralSettings): ...

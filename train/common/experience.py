@@ -52,13 +52,14 @@ class Experience:
         exploration: float = 0.0,
         episode_moves: int | None = None,
         negamax: bool = False,
+        is_central: bool = False,
     ) -> None:
         self._players, self._settings = game.players, settings
         self._exploration, self._negamax = exploration, negamax
-        self._play = Play(game, settings, opponents.rival, rng, episode_moves, negamax)
-        seen, owners = self._play.seen, self._play.owners
-        masks, returns = seen.action_mask, np.zeros(len(owners), np.float32)
-        template = Decisions(seen.observation, masks, masks.astype(np.float32), owners, owners, returns)
+        self._play = Play(game, settings, opponents.rival, rng, episode_moves, negamax, is_central)
+        observations, owners = self._play.for_critic(), self._play.owners
+        masks, returns = self._play.seen.action_mask, np.zeros(len(owners), np.float32)
+        template = Decisions(observations, masks, masks.astype(np.float32), owners, owners, returns)
         self._waiting = template.take(np.arange(0))
 
     @property
@@ -87,7 +88,7 @@ class Experience:
         self._waiting = Decisions(*(tensors[name] for name in Decisions._fields))
 
     def _turn(self, critic: Critic, penalty: Penalty | None, rng: np.random.Generator) -> Valued:
-        observations, masks = self._play.seen.observation, self._play.seen.action_mask
+        observations, masks = self._play.for_critic(), self._play.seen.action_mask
         probabilities, action_values = critic(observations, masks)
         actions = sample_actions(probabilities, rng)
         explorers = np.flatnonzero(rng.random(len(actions)) < self._exploration)

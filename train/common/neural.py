@@ -34,12 +34,17 @@ class ActorCritic(nn.Module):
     """One ReLU network with two heads. Outputs have actions first: torch is slow along a short last axis."""
 
     def __init__(
-        self, game: Game, settings: NeuralSettings, critic_outputs: int, rng: np.random.Generator
+        self,
+        game: Game,
+        settings: NeuralSettings,
+        critic_outputs: int,
+        rng: np.random.Generator,
+        seats: int = 1,
     ) -> None:
         super().__init__()
         hidden, is_quick = settings.hidden, CPU_HAS_HALF or settings.device != "cpu"
         self._dtype = torch.bfloat16 if settings.half_precision and is_quick else torch.float32
-        widths = [game.observation_size, *hidden]
+        widths = [seats * game.observation_size, *hidden]
         self.trunk = nn.ModuleList(_layer(*pair, 1.0, rng) for pair in itertools.pairwise(widths))
         self.actor = _layer(hidden[-1], game.num_actions, 0.01, rng)
         self.critic = _layer(hidden[-1], critic_outputs, 0.01, rng)

@@ -24,8 +24,10 @@ class OnPolicyLearner(Learner, Generic[Own]):
 
     def __init__(self, game: Game, settings: Own, experience: Experience, rng: np.random.Generator) -> None:
         self.settings, self.experience = settings, experience
-        model = neural.ActorCritic(game, settings, game.num_actions, rng)
-        self.weights = neural.Weights.of(model, settings)
+        self.weights = neural.Weights.of(self.network(game, rng), settings)
+
+    def network(self, game: Game, rng: np.random.Generator) -> neural.ActorCritic:
+        return neural.ActorCritic(game, self.settings, game.num_actions, rng)
 
     @property
     def decisions(self) -> int:

@@ -1,5 +1,6 @@
 """Many games in progress on the batched env, with the opponents in their seats."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
@@ -20,6 +21,7 @@ Indices = NDArray[np.int64]
 
 # From observations and masks to the probabilities and the values of the actions.
 Critic = Callable[[Observations, Masks], tuple[Floats, Floats]]
+Look = Callable[[Indices, Indices], tuple[Observations, Masks]]  # At these games, from these seats.
 
 
 class Turn(NamedTuple):
@@ -45,8 +47,9 @@ class Play:
         rng: np.random.Generator,
         episode_moves: int | None = None,
         negamax: bool = False,
+        is_central: bool = False,
     ) -> None:
-        self.decisions = 0
+        self.decisions, self._is_central = 0, is_central
         self._game, self._settings, self._negamax = game, settings, negamax
         envs, seed = settings.num_envs, int(rng.integers(2**63))
         played = game.from_flags(game.flags | ({"max_moves": episode_moves} if episode_moves else {}))
@@ -64,6 +67,10 @@ class Play:
     def owners(self) -> Indices:
         """Whose move it is in each game."""
         return np.asarray(self._games * self._game.players + self.seen.player)
+
+    def for_critic(self) -> Observations:
+        """Each mover's observation and then, for a centralised critic, those of the seats that follow."""
+        return self._widened(self.seen.observation, self._env.look, self._games, self.seen.player)
 
     def turn(self, actions: Indices, critic: Critic, rng: np.random.Generator) -> Turn:
         """Play these actions where it is the learner's move. The critic values truncated games."""
@@ -105,11 +112,11 @@ class Play:
             np.zeros((len(games), game.players), np.float32),
             np.ones((len(games), game.players), bool),
         )
-        rows = np.arange(len(games))
+        rows, look = np.arange(len(games)), functools.partial(game.look, states)
         while len(rows):
             states["truncated"], movers = False, states["to_move"][rows].astype(np.int64)
-            seen = game.look(states, rows, movers)
-            probabilities, action_values = critic(*seen)
+            seen = look(rows, movers)
+            probabilities, action_values = critic(self._widened(seen[0], look, rows, movers), seen[1])
             value = discount * (probabilities * action_values).sum(axis=1)
             if self._negamax:
                 return np.asarray(
@@ -128,6 +135,12 @@ class Play:
             is_due[rows] &= ~is_out & (outcomes != TERMINATED)[:, None]
             rows = rows[is_due[rows].any(axis=1)]
         return values
+
+    def _widened(self, own: Observations, look: Look, games: Indices, movers: Indices) -> Observations:
+        if not self._is_central:
+            return own
+        players = self._game.players
+        return np.hstack([own, *(look(games, (movers + after) % players)[0] for after in range(1, players))])
 
     def _with_rivals(
         self,
