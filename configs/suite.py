@@ -66,7 +66,7 @@ _VERSIONS = {
         _hit_me("hit_me_winner_deals", 10_000_000, "vs_reference", "rule_of_thumb", mode="winner_deals"),
     ),
     "v1": (
-        _hit_me("v1_hit_me_one_hit", 10_000_000, "exploitability", "cfr-1", max_hits=1),
+        _hit_me("v1_hit_me_one_hit", 20_000_000, "exploitability", "cfr-1", max_hits=1),
         _hit_me("v1_hit_me_two_hits", 5_000_000, "exploitability", "cfr-1", max_hits=2),
         _bounded("v1_hit_me", 10_000_000, "reference-1"),
         _bounded("v1_hit_me_match", 10_000_000, "match-1", mode="match"),
