@@ -69,7 +69,7 @@ _VERSIONS = {
         _hit_me("v1_hit_me_one_hit", 20_000_000, "exploitability", "cfr-1", max_hits=1),
         _hit_me("v1_hit_me_two_hits", 5_000_000, "exploitability", "cfr-1", max_hits=2),
         _bounded("v1_hit_me", 10_000_000, "reference-1"),
-        _bounded("v1_hit_me_match", 10_000_000, "match-1", mode="match"),
+        _bounded("v1_hit_me_match", 100_000_000, "match-1", mode="match"),
         _bounded("v1_hit_me_running_total", 10_000_000, "running-total-1", mode="running_total"),
         _bounded("v1_hit_me_winner_deals", 10_000_000, "winner-deals-1", mode="winner_deals"),
         _bounded("v1_hit_me_three_players", 10_000_000, "three-players-1", players=3),
