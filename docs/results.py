@@ -68,12 +68,23 @@ def of_kind(width):
 def optimizers():
     task, lines = TASKS[0], []
     for rows, group in results(task, published.runs(as_shipped=False)):
-        if group and group.runs[0].run.learner == "mmd":
+        if group and group.runs[0].run.algorithm == "mmd":
             settings = group.runs[0].run.config["mmd"]
             lines.append(
                 [f"`{settings['optimizer']}`", str(settings["learning_rate"]), cell(rows[0]), seconds(group)]
             )
     return table(["optimizer", "learning rate", task.metric, "seconds"], lines)
+
+
+def central():
+    runs = [each for each in published.runs(as_shipped=False) if "central" in each.run.algorithm]
+    lines = [
+        [f"`{task.name}`", group.runs[0].run.algorithm, *[*map(cell, rows), ""][:2], seconds(group)]
+        for task in TASKS
+        for rows, group in results(task, runs)
+        if group
+    ]
+    return table(["task", "agent", "exact, or lower bound", "upper bound", "seconds"], lines)
 
 
 def page():
@@ -83,6 +94,7 @@ def page():
         "exact": table(["task", "agent", "result", "seconds"], of_kind(1)),
         "bounded": table(["task", "agent", "lower bound", "upper bound", "seconds"], of_kind(2)),
         "optimizers": optimizers(),
+        "central": central(),
     }
     return BLOCK.sub(lambda found: found[1] + blocks[found[2]] + found[3], PAGE.read_text("utf-8"))
 
