@@ -60,9 +60,10 @@ class MirrorDescent(OnPolicyLearner[MMDSettings]):
         logs, values = model(observations, masks)
         central = model.central.values(observations) if isinstance(model, AsymmetricActorCritic) else values
         td_error = self.tensor(batch.returns) - central.gather(0, actions)
-        # What the hidden cards add to each move's value. Without a centralised critic it is zero.
-        hindsight = (central.detach() - values) * masks.T
-        errors = td_error.square().mean() + hindsight.square().sum(0).mean()
+        errors = td_error.square().mean()
+        if settings.central_critic:
+            hindsight = (central.detach() - values) * masks.T  # What hidden cards add to each move's value.
+            errors = errors + hindsight.square().sum(0).mean()
         value_loss: torch.Tensor = settings.value_weight * errors
         if self._has_closed_form:
             return value_loss
@@ -71,7 +72,9 @@ class MirrorDescent(OnPolicyLearner[MMDSettings]):
             played = self.tensor(batch.probabilities.T).contiguous().clamp(min=1e-30)
             aims = (values + settings.proximity * played.log()) / stiffness
             target = aims.masked_fill(masks.T == 0, neural.ILLEGAL_LOGIT).softmax(0)
+            pulls = stiffness * target
             # What the critic did not foresee, as policy gradients: noisy, but they remove the critic's bias.
-            pulls = stiffness * target + played * (hindsight - (played * hindsight).sum(0))
+            if settings.central_critic:
+                pulls += played * (hindsight - (played * hindsight).sum(0))
             pulls = pulls.scatter_add(0, actions, settings.sampled_share * td_error)
         return torch.sub(value_loss, (pulls * logs).sum(0).mean())
