@@ -1,12 +1,12 @@
 """Baselines, solved play and trained agents."""
 
 from handzoo.agents.combining import by_seat, mixture
+from handzoo.agents.external.sb3 import from_sb3
+from handzoo.agents.external.wrappers import from_actor, from_function, from_torch
 from handzoo.agents.language.chat import from_chat
 from handzoo.agents.language.local import from_transformers
 from handzoo.agents.loading import load
 from handzoo.agents.named import names
-from handzoo.agents.sb3 import from_sb3
-from handzoo.agents.wrappers import from_actor, from_function, from_torch
 
 __all__ = [
     "by_seat",

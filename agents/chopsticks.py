@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.jit import compiled, inlined
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.game import States
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.chopsticks import rules as logic
@@ -18,8 +19,10 @@ SEAT_VALUE = 1000
 
 
 @dataclasses.dataclass(frozen=True)
-class Lookahead:
+class Lookahead(PolicyAgent):
     """Looks at each move and the reply that is worst for it, counting live seats and then live hands."""
+
+    is_trusted = True
 
     game: Chopsticks
 

@@ -6,25 +6,19 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from handzoo.agents.flattening import mixed, seated
 from handzoo.agents.importing import names_code
-from handzoo.agents.loading import Agent, games_of, resolve
+from handzoo.agents.loading import AgentLike, games_of, resolve
 from handzoo.agents.named import is_a_name
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.agent import Agent, mixed, seated
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import (
-    Masks,
-    Observations,
-    Policy,
-    Probabilities,
-)
 
 ROUNDING = 1e-9  # As a share of the largest weight: an LP solver leaves a zero a little below zero.
 
 
 def mixture(
-    policies: Iterable[Agent], weights: Sequence[float] | None = None, *, game: str | Game | None = None
-) -> Policy:
+    policies: Iterable[AgentLike], weights: Sequence[float] | None = None, *, game: str | Game | None = None
+) -> Agent:
     """Each seat draws one of `policies` for a whole episode. Weights default to equal, and are normalised."""
     parts = _parts("A mixture", policies, game)
     try:
@@ -39,26 +33,28 @@ def mixture(
     return mixed(parts, (shares / shares.sum()).tolist())
 
 
-def by_seat(agents: Iterable[Agent], *, game: str | Game | None = None) -> Policy:
+def by_seat(agents: Iterable[AgentLike], *, game: str | Game | None = None) -> Agent:
     """An agent that plays the first of `agents` in seat 0, the next in seat 1, and so on."""
     agent = seated(_parts("by_seat", agents, game))
     return agent if game is None else resolve(agent, game)
 
 
 @dataclasses.dataclass(frozen=True)
-class Name:
+class Name(Agent):
     """A named agent, until its game is known."""
 
-    name: str
+    text: str
+    game = None
 
-    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        raise HandzooError(f"The game of {self.name!r} is not known here. Give mixture or by_seat a game=.")
+    @property
+    def name(self) -> str:
+        return self.text
 
-    def for_game(self, game: Game) -> Policy:
-        return resolve(self.name, game)
+    def for_game(self, game: Game) -> Agent:
+        return resolve(self.text, game)
 
 
-def _parts(what: str, given: Iterable[Agent], game: str | Game | None) -> list[Policy]:
+def _parts(what: str, given: Iterable[AgentLike], game: str | Game | None) -> list[Agent]:
     if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable) or not (listed := list(given)):
         raise HandzooError(f"{what} needs a list of at least one agent, not {given!r}.")
     if game is not None:
@@ -68,7 +64,7 @@ def _parts(what: str, given: Iterable[Agent], game: str | Game | None) -> list[P
     return parts
 
 
-def _needs_a_game(agent: Agent) -> bool:
+def _needs_a_game(agent: AgentLike) -> bool:
     return (
         isinstance(agent, str) and not names_code(agent) and (not os.path.exists(agent) or is_a_name(agent))
     )

@@ -1,26 +1,25 @@
 """From a name, a run's folder, a file or `module:callable` to an agent."""
 
-import operator
 import os
 from pathlib import Path
 from typing import Any
 
-from handzoo.agents.flattening import mixed, seated
+from handzoo.agents.external.onnx_policy import OnnxPolicy
 from handzoo.agents.importing import import_callable, names_code
 from handzoo.agents.language import chat, local
 from handzoo.agents.named import has_agent, named, names
-from handzoo.agents.onnx_policy import OnnxPolicy
-from handzoo.agents.storing import load_run, read_agent
+from handzoo.agents.stored.storing import load_run, read_agent
 from handzoo.core.errors import HandzooError, unknown
+from handzoo.envs.base.agent import Agent, PolicyAgent, as_agent, parts_of, seat_agents, with_each_part
 from handzoo.envs.base.catalog import game_names, make_game
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import BySeat, Greedy, Mixture, Policy, parts_of, seat_agents
+from handzoo.envs.base.policy import Policy
 from handzoo.solvers.protocol import built_in, solvers_of, why_unsolved
 
-Agent = Policy | str | os.PathLike[str]
+AgentLike = Agent | Policy | str | os.PathLike[str]
 
 
-def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags: Any) -> Policy:
+def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags: Any) -> PolicyAgent | Any:
     """The policy with this name or reference id, in this run's folder or file, or at `module:callable`.
 
     A run knows its own game, and refuses any other. A name wins over a folder: write `./solved` for that.
@@ -30,28 +29,23 @@ def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags:
     return resolve(agent, game, **flags)
 
 
-def resolve(agent: Agent, game: str | Game | None = None, **flags: Any) -> Policy:
+def resolve(agent: AgentLike, game: str | Game | None = None, **flags: Any) -> Agent:
     """Like `load`, but a policy stands for itself."""
     if game is None and flags:
         raise HandzooError(f"Name the game that {', '.join(flags)} is meant for.")
     wanted = None if game is None else make_game(game, **flags)
-    policy = _find(agent, wanted) if isinstance(agent, str | os.PathLike) else agent
-    if not callable(policy):
-        raise HandzooError(
-            f"A policy is a callable from observations and masks to probabilities, not a "
-            f"{type(policy).__name__}. agents.from_sb3, from_torch and from_function wrap other things."
-        )
+    policy = _find(agent, wanted) if isinstance(agent, str | os.PathLike) else as_agent(agent)
     if (wanted := wanted or next(iter(games_of(policy)), None)) is None:
         return policy
     seat_agents(policy, wanted.players)
-    policy = _for_game(policy, wanted, {})
+    policy = with_each_part(policy, lambda part: part.for_game(wanted))
     for own in games_of(policy):
         if _without_move_limit(own) != _without_move_limit(wanted):
             raise HandzooError(f"This agent plays {own}, not {wanted}.")
     return policy
 
 
-def require_agent(agent: Agent, game: Game, role: str) -> None:
+def require_agent(agent: AgentLike, game: Game, role: str) -> None:
     """Refuse what `resolve` would, without solving a game only to see that it can be."""
     try:
         if not (isinstance(agent, str) and has_agent(agent, game)):
@@ -60,7 +54,7 @@ def require_agent(agent: Agent, game: Game, role: str) -> None:
         raise HandzooError(f"{role} must be an agent. {error}") from None
 
 
-def game_of(policy: Policy) -> Game:
+def game_of(policy: Agent) -> Game:
     """The game that a policy was made for."""
     games = games_of(policy)
     if not games:
@@ -68,33 +62,16 @@ def game_of(policy: Policy) -> Game:
     return games[0]
 
 
-def games_of(*agents: Policy) -> list[Game]:
+def games_of(*agents: Agent) -> list[Game]:
     """The game of each part that knows one. They must have the same rules."""
-    parts = [
-        each.policy if isinstance(each, Greedy) else each for agent in agents for each in parts_of(agent)
-    ]
-    games = [game for each in parts if isinstance(game := getattr(each, "game", None), Game)]
+    games = [part.game for agent in agents for part in parts_of(agent) if part.game is not None]
     for game in games:
         if _without_move_limit(game) != _without_move_limit(games[0]):
             raise HandzooError(f"One part of this agent plays {games[0]}, and another plays {game}.")
     return games
 
 
-def _for_game(agent: Policy, game: Game, done: dict[int, Policy]) -> Policy:
-    """A part with a `for_game` method may refuse the game, or give what is to play in its place."""
-    if isinstance(agent, BySeat | Mixture):
-        parts = agent.agents if isinstance(agent, BySeat) else agent.policies
-        settled = tuple(_for_game(part, game, done) for part in parts)
-        if all(map(operator.is_, parts, settled)):
-            return agent
-        return seated(settled) if isinstance(agent, BySeat) else mixed(settled, agent.weights)
-    if id(agent) not in done:
-        settle = getattr(type(agent), "for_game", None)
-        done[id(agent)] = settle(agent, game) if settle else agent
-    return done[id(agent)]
-
-
-def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
+def _find(agent: str | os.PathLike[str], game: Game | None) -> Agent:
     text = os.fspath(agent)
     if isinstance(agent, str) and game and (policy := named(text, game)) is not None:
         return policy
@@ -115,7 +92,7 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Policy:
             raise HandzooError(f"There is no file at {text!r}.")
         return OnnxPolicy.from_file(Path(text), game) if suffix == ".onnx" else read_agent(Path(text))
     if names_code(text):
-        return import_callable(text)
+        return as_agent(import_callable(text))
     if os.path.isfile(text):
         raise HandzooError(
             f"{text!r} is neither an .onnx file nor a run's weights. Load it yourself, and wrap it with "

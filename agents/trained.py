@@ -12,6 +12,7 @@ from handzoo.core.errors import HandzooError
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats, Network
 from handzoo.core.sparse import SparseNetwork
+from handzoo.envs.base.agent import HasWeights, PolicyAgent
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 
@@ -24,12 +25,11 @@ _SPARSE: weakref.WeakKeyDictionary[Any, tuple[list[bytes], Network | SparseNetwo
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class NetworkPolicy:
+class NetworkPolicy(PolicyAgent, HasWeights):
     """A softmax over the legal actions of a ReLU network's outputs."""
 
     kind: ClassVar[str] = "network"
-    is_softmax: ClassVar[bool] = True
-    only_reads: ClassVar[bool] = True
+    is_trusted = True
 
     network: Network
     game: Game | None = None
@@ -66,17 +66,16 @@ class NetworkPolicy:
         return self.network.tensors()
 
     @classmethod
-    def from_tensors(cls, tensors: Tensors) -> Self:
-        return cls(Network.from_tensors(tensors))
+    def from_tensors(cls, tensors: Tensors, game: Game | None = None) -> Self:
+        return cls(Network.from_tensors(tensors), game)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class TablePolicy:
+class TablePolicy(PolicyAgent, HasWeights):
     """A softmax over a row of logits for each known observation, and uniform for any other."""
 
     kind: ClassVar[str] = "table"
-    is_softmax: ClassVar[bool] = True
-    only_reads: ClassVar[bool] = True
+    is_trusted = True
 
     keys: NDArray[np.uint64]  # Sorted, from `observation_keys`.
     logits: Floats
@@ -89,8 +88,8 @@ class TablePolicy:
         return {"keys": self.keys, "logits": self.logits}
 
     @classmethod
-    def from_tensors(cls, tensors: Tensors) -> Self:
-        return cls(tensors["keys"], tensors["logits"])
+    def from_tensors(cls, tensors: Tensors, game: Game | None = None) -> Self:
+        return cls(tensors["keys"], tensors["logits"], game)
 
 
 Storable = NetworkPolicy | TablePolicy

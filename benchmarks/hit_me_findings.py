@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 import handzoo
-from handzoo.envs.base.policy import as_mixture
+from handzoo.envs.base.agent import as_mixture
 from handzoo.envs.hit_me.rules import HIDDEN, HOLD
 from handzoo.evaluation.hit_me_chart import BLUFF_MARGIN, SURE, find_bluffs, first_decisions
 from handzoo.evaluation.matches import duel, estimate, turns, turns_from

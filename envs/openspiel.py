@@ -1,26 +1,15 @@
 """The games as OpenSpiel's. Importing this registers each as `handzoo_NAME`, with any version but 0."""
 
-import dataclasses
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from handzoo.core.errors import HandzooError
 from handzoo.envs.adapters.spiel import Observer, Outline, SpielState, pyspiel  # type: ignore[attr-defined]
+from handzoo.envs.base.agent import Agent, Mixture, PolicyAgent, as_agent, as_mixture, has_actor, seat_agents
 from handzoo.envs.base.catalog import CATALOG, make_game, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import (
-    TOLERANCE,
-    Masks,
-    Mixture,
-    Observations,
-    Policy,
-    Probabilities,
-    as_mixture,
-    ask,
-    has_actor,
-    seat_agents,
-)
+from handzoo.envs.base.policy import TOLERANCE, Masks, Observations, Policy, Probabilities, ask
 
 # isort: split
 from open_spiel.python import policy as spiel_policy  # After spiel_state, which names a missing extra.
@@ -117,11 +106,12 @@ def load_game(game: str | Game, /, **flags: Any) -> Any:
     return pyspiel.load_game(_short_name(resolved.id), resolved.flags)
 
 
-def to_openspiel(policy: Policy, spiel_game: Any) -> Any:
+def to_openspiel(policy: Agent | Policy, spiel_game: Any) -> Any:
     """One of our policies, a mixture or a by-seat agent, as an OpenSpiel policy for every seat."""
-    if has_actor(policy):
+    agent = as_agent(policy)
+    if has_actor(agent):
         raise HandzooError("An actor gives only actions, and an OpenSpiel policy gives probabilities.")
-    seats = [as_mixture(agent) for agent in seat_agents(policy, spiel_game.num_players())]
+    seats = [as_mixture(each) for each in seat_agents(agent, spiel_game.num_players())]
     if any(len(seat.policies) > 1 for seat in seats) and not spiel_game.outline.has_perfect_recall:
         raise HandzooError(
             "A mixture's play depends on its earlier rounds, which an information state does not hold."
@@ -129,7 +119,7 @@ def to_openspiel(policy: Policy, spiel_game: Any) -> Any:
     return _Ours(spiel_game, seats)
 
 
-def from_openspiel(policy: Any, spiel_game: Any) -> Policy:
+def from_openspiel(policy: Any, spiel_game: Any) -> PolicyAgent:
     """An OpenSpiel policy as one of ours. One that reads more than the observation holds is refused."""
     if not isinstance(spiel_game, SpielGame):
         raise HandzooError(f"from_openspiel takes a game from load_game, not {spiel_game}.")
@@ -141,7 +131,7 @@ def from_openspiel(policy: Any, spiel_game: Any) -> Policy:
     return OpenSpielPolicy(policy, spiel_game).for_game(spiel_game.game)
 
 
-class _Ours(spiel_policy.Policy):  # type: ignore[misc]
+class _Ours(spiel_policy.Agent):  # type: ignore[misc]
     def __init__(self, spiel_game: Any, seats: list[Mixture]) -> None:
         super().__init__(spiel_game, list(range(spiel_game.num_players())))
         self._seats = seats
@@ -170,19 +160,17 @@ class _Ours(spiel_policy.Policy):  # type: ignore[misc]
         return beliefs if beliefs.any() else weights
 
 
-@dataclasses.dataclass(frozen=True)
-class OpenSpielPolicy:
-    policy: Any
-    spiel_game: Any
-
-    assumptions: ClassVar[tuple[str, ...]] = (
+class OpenSpielPolicy(PolicyAgent):
+    assumptions = (
         "The OpenSpiel policy is taken to depend on the observation alone, as it did in a sample of play.",
     )
 
-    @property
-    def game(self) -> Game:
-        game: Game = self.spiel_game.game
-        return game
+    game: Game
+
+    def __init__(self, policy: Any, spiel_game: Any) -> None:
+        self.policy = policy
+        self.spiel_game = spiel_game
+        self.game = spiel_game.game
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         distinct, which = np.unique(observations, axis=0, return_inverse=True)

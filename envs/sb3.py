@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.adapters.makers import Makers
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.options import FixedOptions
-from handzoo.envs.base.policy import Observations, Policy
+from handzoo.envs.base.policy import Observations
 from handzoo.envs.base.set_up import warn_of_unknown_options
 from handzoo.envs.engine.batch import Indices
 from handzoo.envs.engine.single_agent import Seat, SingleAgentBatch
@@ -32,7 +33,7 @@ class OneSeatVecEnv(FixedOptions, VecEnv):
         self,
         game: Game,
         num_envs: int,
-        opponent: Policy,
+        opponent: Agent,
         *,
         seat: Seat = "random",
         seed: int | None = None,
@@ -48,12 +49,12 @@ class OneSeatVecEnv(FixedOptions, VecEnv):
         self.metadata |= modes.render_metadata(("rgb_array",))
 
     @property
-    def opponent(self) -> Policy:
+    def opponent(self) -> Agent:
         """Assign any agent, and it takes over the games in progress. Under wrappers, use `set_attr`."""
         return self._batch.opponent
 
     @opponent.setter
-    def opponent(self, policy: Policy) -> None:
+    def opponent(self, policy: Agent) -> None:
         self._batch.opponent = policy
 
     @property

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError, require
-from handzoo.envs.base.policy import Policy, as_mixture, ask
+from handzoo.envs.base.agent import Agent, as_mixture
+from handzoo.envs.base.policy import ask
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.protocol import Solution, solve
@@ -51,7 +52,7 @@ def _columns(game: HitMe) -> list[tuple[int, ...]]:
     return list(itertools.product(_cards(game), repeat=game.players - 1))
 
 
-def first_decisions(policy: Policy, game: HitMe) -> Chances:
+def first_decisions(policy: Agent, game: HitMe) -> Chances:
     """player_0's chance of a hit by its up card, its hidden card and the others' up cards, or NaN."""
     cards = _cards(game)
     deals = np.array([(h, up, *rest) for up in cards for h in cards for rest in _columns(game)])
@@ -77,7 +78,7 @@ def find_bluffs(game: HitMe, chances: Chances) -> NDArray[np.bool_]:
     return np.asarray((chances < SURE) & (distance >= nearest_hit + BLUFF_MARGIN) & (game.players > 1))
 
 
-def draw_chart(policy: Policy, game: HitMe, path: str | os.PathLike[str]) -> None:
+def draw_chart(policy: Agent, game: HitMe, path: str | os.PathLike[str]) -> None:
     """Write the chart of any policy, in the format that the file's suffix names."""
     check_chart(game, path)
     from matplotlib.figure import Figure

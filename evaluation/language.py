@@ -18,9 +18,10 @@ from handzoo.agents.uniform import uniform
 from handzoo.core.errors import HandzooError
 from handzoo.core.progress import announce
 from handzoo.envs import text
+from handzoo.envs.base.agent import Agent, Greedy, PolicyAgent, parts_of
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Greedy, Masks, Observations, Policy, Probabilities, parts_of
+from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.evaluation.matches import estimate, turns
 from handzoo.evaluation.protocol import Request, gaps, scorer_for
 from handzoo.evaluation.scorecard import UNKNOWN, Figure, Scores
@@ -38,7 +39,7 @@ def score(request: Request, model: LanguageModel, greedy: bool) -> Scores:
     return (_in_full if _is_small(model, request.game) else _in_a_sample)(request, model, greedy)
 
 
-def require_affordable(agent: Policy, game: Game) -> None:
+def require_affordable(agent: Agent, game: Game) -> None:
     """For any use but its own scorecard, in which a model may be asked about every position."""
     for model in filter(None, map(language_model_in, parts_of(agent))):
         if model.samples:
@@ -65,11 +66,12 @@ def _too_large(model: LanguageModel, game: Game) -> str:
 
 
 @dataclasses.dataclass
-class _Table:
+class _Table(PolicyAgent):
     """Plays at random, and notes what it is asked, until it has been given its answers."""
 
     answers: dict[bytes, NDArray[np.float64]] = dataclasses.field(default_factory=dict)
     is_complete: bool = False
+    game = None
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         keys = [row.tobytes() for row in observations]

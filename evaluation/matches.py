@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.progress import progress
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game, Moves, States
 from handzoo.envs.base.line_up import LineUp
-from handzoo.envs.base.policy import Masks, Observations, Policy
+from handzoo.envs.base.policy import Masks, Observations
 from handzoo.evaluation.scorecard import Figure
 
 Z_95 = 1.959964
@@ -50,13 +51,13 @@ class Duel:
     deals: int
 
 
-def turns(game: Game, policies: Sequence[Policy], episodes: int, seed: int) -> Iterator[Turn]:
+def turns(game: Game, policies: Sequence[Agent], episodes: int, seed: int) -> Iterator[Turn]:
     """Play whole episodes side by side, with one policy in each seat. The seed alone fixes the decks."""
     return turns_from(game, policies, game.new_states(episodes, seed), seed)
 
 
 def turns_from(
-    game: Game, policies: Sequence[Policy], states: States, seed: int, first_action: int | None = None
+    game: Game, policies: Sequence[Agent], states: States, seed: int, first_action: int | None = None
 ) -> Iterator[Turn]:
     """Play on from these states.
 
@@ -86,7 +87,7 @@ def step(game: Game, states: States, actions: NDArray[np.int64]) -> tuple[States
     return after, rewards, outcomes < 0
 
 
-def play(game: Game, policies: Sequence[Policy], episodes: int, seed: int) -> Returns:
+def play(game: Game, policies: Sequence[Agent], episodes: int, seed: int) -> Returns:
     """Each episode's return for each seat. The same seed deals the same decks, whoever plays."""
     returns = np.zeros((episodes, game.players))
     seeds = np.random.default_rng(seed).integers(2**62, size=math.ceil(episodes / BATCH)).tolist()
@@ -96,11 +97,11 @@ def play(game: Game, policies: Sequence[Policy], episodes: int, seed: int) -> Re
     return returns
 
 
-def line_up(policy: Policy, seat: int, opponent: Policy, game: Game) -> list[Policy]:
+def line_up(policy: Agent, seat: int, opponent: Agent, game: Game) -> list[Agent]:
     return [policy if other == seat else opponent for other in range(game.players)]
 
 
-def duplicate_returns(policy: Policy, opponent: Policy, game: Game, deals: int, seed: int) -> Returns:
+def duplicate_returns(policy: Agent, opponent: Agent, game: Game, deals: int, seed: int) -> Returns:
     """The return of `policy` from each seat, on the same deals, with `opponent` in all the others."""
     seats = range(game.players)
     return np.stack(
@@ -119,7 +120,7 @@ def estimate(samples: Returns, ends: tuple[float, float] = (0, 1)) -> Figure:
     return Figure.sampled(mean, unseen + math.sqrt(unseen**2 + Z_95**2 * samples.var(ddof=1) / count))
 
 
-def sampler_for(game: Game, policies: Sequence[Policy]) -> Sampler:
+def sampler_for(game: Game, policies: Sequence[Agent]) -> Sampler:
     """Unbiased samples of each seat's return: from the game's own estimator, or else by play."""
     estimator = CATALOG[game.id].estimator
     sampler: Sampler | None = part(estimator)(game, policies) if estimator else None
@@ -127,8 +128,8 @@ def sampler_for(game: Game, policies: Sequence[Policy]) -> Sampler:
 
 
 def duel(
-    policy: Policy,
-    opponent: Policy,
+    policy: Agent,
+    opponent: Agent,
     game: Game,
     *,
     seed: int,
@@ -147,8 +148,8 @@ def duel(
 
 
 def gain(
-    challenger: Policy,
-    policy: Policy,
+    challenger: Agent,
+    policy: Agent,
     game: Game,
     *,
     seed: int,

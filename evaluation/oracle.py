@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo import agents as known
-from handzoo.agents.loading import Agent, game_of, resolve
+from handzoo.agents.loading import AgentLike, game_of, resolve
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.agent import Agent, BySeat, has_actor
 from handzoo.envs.base.catalog import CATALOG, make_game, part
 from handzoo.envs.base.flags import whole_number
 from handzoo.envs.base.game import Game, States
-from handzoo.envs.base.policy import BySeat, Policy, has_actor
 from handzoo.evaluation.protocol import Request, Response, scorer_for
 from handzoo.evaluation.sampled import whole_states
 from handzoo.evaluation.scorecard import Figure, aligned
@@ -23,7 +23,7 @@ from handzoo.evaluation.scoring import requested
 
 
 def payoffs(
-    agents: Iterable[Agent],
+    agents: Iterable[AgentLike],
     game: str | Game | None = None,
     *,
     seed: int = 0,
@@ -69,7 +69,7 @@ class CrossPlay:
 
 
 def cross_play(
-    agents: Mapping[str, Agent],
+    agents: Mapping[str, AgentLike],
     game: str | Game | None = None,
     *,
     seed: int = 0,
@@ -100,7 +100,7 @@ def cross_play(
 
 
 def best_response(
-    agent: Agent,
+    agent: AgentLike,
     game: str | Game | None = None,
     seat: int = 0,
     *,
@@ -120,7 +120,7 @@ def best_response(
 def action_values(
     observations: ArrayLike,
     game: str | Game,
-    against: Agent = "solved",
+    against: AgentLike = "solved",
     *,
     seed: int = 0,
     effort: float = 1.0,
@@ -139,7 +139,7 @@ def action_values(
 
 
 def beliefs(
-    observations: ArrayLike, game: str | Game, against: Agent = "solved", **flags: Any
+    observations: ArrayLike, game: str | Game, against: AgentLike = "solved", **flags: Any
 ) -> NDArray[np.float64]:
     """(n, players − 1, kinds of card): the chances of each other seat's hidden card, under `against`."""
     game = make_game(game, **flags)
@@ -153,7 +153,7 @@ def beliefs(
 def sample_states(
     observations: ArrayLike,
     game: str | Game,
-    against: Agent | None = None,
+    against: AgentLike | None = None,
     seed: int | None = None,
     **flags: Any,
 ) -> States:
@@ -163,8 +163,8 @@ def sample_states(
 
 
 def _loaded(
-    agents: Iterable[Agent], game: str | Game | None, flags: dict[str, Any]
-) -> tuple[list[Policy], Game]:
+    agents: Iterable[AgentLike], game: str | Game | None, flags: dict[str, Any]
+) -> tuple[list[Agent], Game]:
     table = [resolve(agent, game, **flags) for agent in agents]
     return table, game_of(BySeat(tuple(table))) if game is None else make_game(game, **flags)
 

@@ -15,14 +15,21 @@ from unittest import mock
 
 import numpy as np
 
-from handzoo.agents.named import name_given_to
-from handzoo.agents.storing import ForGame
-from handzoo.agents.trained import NetworkPolicy, TablePolicy
 from handzoo.agents.uniform import uniform
 from handzoo.core.errors import HandzooError
 from handzoo.envs.base import policy as policies
+from handzoo.envs.base.agent import (
+    Actor,
+    Agent,
+    BySeat,
+    PolicyAgent,
+    has_actor,
+    is_trusted,
+    parts_of,
+    seat_agents,
+)
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Actor, BySeat, Greedy, Masks, Observations, Policy, ask, parts_of
+from handzoo.envs.base.policy import Masks, Observations, ask
 from handzoo.evaluation.matches import turns
 
 # Games played, most turns of them, and rows kept.
@@ -37,14 +44,14 @@ USES_DICE = (
 
 
 @contextlib.contextmanager
-def probed(agent: Policy, game: Game) -> Iterator[list[str]]:
+def probed(agent: Agent, game: Game) -> Iterator[list[str]]:
     """Refuses an impure agent, before the block or after it. Gives what a scorecard must say was assumed.
 
     A rare random move escapes a small probe, so a long one follows if the block saw random numbers drawn.
     """
     parts = parts_of(agent)
-    notes = [note for part in parts for note in getattr(_inner(part), "assumptions", ())]
-    if all(map(name_given_to, parts)):
+    notes = [note for part in parts for note in part.assumptions]
+    if all(part.catalog_name for part in parts):
         yield notes
         return
     _probe(agent, game, SMALL)
@@ -60,18 +67,12 @@ def probed(agent: Policy, game: Game) -> Iterator[list[str]]:
         deadline, rows = time.monotonic() + LARGE_SECONDS, 0
         while rows < LARGE_ROWS and time.monotonic() < deadline:
             rows += _probe(agent, game, LARGE, most=max(rows, 64))
-        notes[-1] = ASSUMPTION if policies.has_actor(agent) else USES_DICE
+        notes[-1] = ASSUMPTION if has_actor(agent) else USES_DICE
 
 
-def _inner(part: Policy) -> Policy:
-    return _inner(part.policy) if isinstance(part, Greedy | ForGame) else part
-
-
-def _is_known(part: Policy) -> bool:
+def _is_known(part: Agent) -> bool:
     """An actor may sample, and our own tables and networks cannot."""
-    part = _inner(part)
-    is_ours = type(part).__module__.startswith("handzoo.solvers.") or part is uniform
-    return is_ours or isinstance(part, Actor | NetworkPolicy | TablePolicy)
+    return isinstance(part, Actor) or is_trusted(part)
 
 
 def _generators() -> list[Any]:
@@ -88,15 +89,15 @@ def _state_of(generator: Any) -> bytes:
     return pickle.dumps(generator)
 
 
-def _probe(agent: Policy, game: Game, size: tuple[int, int, int], most: int | None = None) -> int:
+def _probe(agent: Agent, game: Game, size: tuple[int, int, int], most: int | None = None) -> int:
     """Returns the number of rows asked about. A seat's own policy sees only that seat's."""
-    seats = policies.seat_agents(agent, game.players)
+    seats = seat_agents(agent, game.players)
     asked = 0
     for seat, own in enumerate(seats) if isinstance(agent, BySeat) else [(None, agent)]:
         observations, masks = _decisions(game, seat, size)
         rows = np.random.default_rng(most or 0).permutation(len(masks))[:most]
         for part in parts_of(own):
-            if len(rows) and not isinstance(part, Actor):
+            if len(rows) and isinstance(part, PolicyAgent):
                 require_pure(part, observations[rows], masks[rows])
         asked += max(len(rows), 1)
     return asked
@@ -112,7 +113,7 @@ def _decisions(game: Game, seat: int | None, size: tuple[int, int, int]) -> tupl
     return game.encode(states[np.linspace(0, len(states) - 1, min(rows, len(states))).astype(int)])
 
 
-def require_pure(policy: Policy, observations: Observations, masks: Masks) -> None:
+def require_pure(policy: PolicyAgent, observations: Observations, masks: Masks) -> None:
     first = ask(policy, observations.copy(), masks)
     if np.abs(ask(policy, observations.copy(), masks) - first).max() > policies.TOLERANCE:
         raise HandzooError(

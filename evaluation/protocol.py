@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo import agents
+from handzoo.envs.base.agent import Agent, has_actor
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Observations, Policy, has_actor
+from handzoo.envs.base.policy import Observations
 from handzoo.evaluation.scorecard import Figure, ReferenceKind, Scores
 from handzoo.solvers.protocol import Solver, solver_for
 
@@ -20,7 +21,7 @@ from handzoo.solvers.protocol import Solver, solver_for
 class Reference(NamedTuple):
     """The opponent behind `vs_reference`."""
 
-    policy: Policy
+    policy: Agent
     id: str
     kind: ReferenceKind
     notes: list[str]
@@ -33,11 +34,11 @@ class Reference(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Request:
-    policy: Policy  # Any agent: a mixture, a by-seat agent and an actor too.
+    policy: Agent  # Any agent: a mixture, a by-seat agent and an actor too.
     game: Any  # A Game that the scorer covers.
     seed: int = 0
     effort: float = 1.0
-    exploiter: Policy | None = None
+    exploiter: Agent | None = None
     given: Reference | None = None
 
     @functools.cached_property
@@ -64,7 +65,7 @@ class Request:
 
 
 class Response(NamedTuple):
-    policy: Policy
+    policy: Agent
     value: Figure  # What this very policy earns in its seat.
 
 
@@ -76,7 +77,7 @@ class Scorer:
     """
 
     covers: Callable[[Any], bool]
-    accepts: Callable[[Policy, Any], bool] = lambda agent, game: not has_actor(agent)
+    accepts: Callable[[Agent, Any], bool] = lambda agent, game: not has_actor(agent)
     score: Callable[[Request], Scores]
     curve_point: Callable[[Request], dict[str, Figure]]  # Cheap enough to take again and again.
     payoffs: Callable[[Request], list[Figure]] | None = None  # Of each seat, with the agent in all.

@@ -8,20 +8,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from handzoo import agents
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.agent import (
+    Actor,
+    Agent,
+    BySeat,
+    Mixture,
+    PolicyAgent,
+    has_actor,
+    seat_agents,
+    with_each_part,
+)
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game, States
 from handzoo.envs.base.line_up import LineUp
-from handzoo.envs.base.policy import (
-    Actor,
-    BySeat,
-    Masks,
-    Mixture,
-    Observations,
-    Policy,
-    Probabilities,
-    has_actor,
-    seat_agents,
-)
+from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.base.rng import seed_words
 from handzoo.evaluation import matches
 from handzoo.evaluation.matches import Duel, duel, gain
@@ -81,13 +81,13 @@ def payoffs(request: Request) -> list[Figure]:
     )
 
 
-def measured(request: Request, seat: int, policy: Policy) -> Response:
+def measured(request: Request, seat: int, policy: Agent) -> Response:
     """A response, with what it earns on fresh deals."""
     table = matches.line_up(policy, seat, request.policy, request.game)
     return Response(policy, payoffs(dataclasses.replace(request, policy=agents.by_seat(table)))[seat])
 
 
-def _fitted_response(request: Request, seat: int) -> Policy:
+def _fitted_response(request: Request, seat: int) -> Agent:
     """The exact response to a clone of the agent's actors; or else the named agent that does best."""
     game, count = request.game, CATALOG[request.game.id].count_observations
     repeats = min(CLONING_DECISIONS * request.effort // part(count)(game), MOST_REPEATS) if count else 1
@@ -95,7 +95,7 @@ def _fitted_response(request: Request, seat: int) -> Policy:
     if (respond := scorer_for(cloned, "best_response").best_response) not in (None, best_response):
         return respond(cloned, seat).policy
 
-    def trial(policy: Policy) -> float:
+    def trial(policy: Agent) -> float:
         table, deals = (
             matches.line_up(policy, seat, request.policy, game),
             math.ceil(TRIAL_DEALS * request.effort),
@@ -109,21 +109,19 @@ def best_response(request: Request, seat: int) -> Response:
     return measured(request, seat, _fitted_response(request, seat))
 
 
-def _cloned(agent: Policy, repeats: int) -> Policy:
-    if isinstance(agent, BySeat):
-        clones = {id(each): _cloned(each, repeats) for each in agent.agents}
-        return BySeat(tuple(clones[id(each)] for each in agent.agents))
-    if isinstance(agent, Mixture):
-        return Mixture(tuple(_cloned(each, repeats) for each in agent.policies), agent.weights)
-    return _Frequencies(agent, repeats) if isinstance(agent, Actor) else agent
+def _cloned(agent: Agent, repeats: int) -> Agent:
+    return with_each_part(
+        agent, lambda part: _Frequencies(part, repeats) if isinstance(part, Actor) else part
+    )
 
 
 @dataclasses.dataclass(frozen=True)
-class _Frequencies:
+class _Frequencies(PolicyAgent):
     """How often an actor makes each move with a blank memory. It only guides a response."""
 
     actor: Actor
     repeats: int
+    game = None
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         rows = np.arange(len(action_masks))
@@ -132,7 +130,7 @@ class _Frequencies:
         return np.asarray(np.mean(moves, axis=0))
 
 
-def whole_states(game: Game, observations: ArrayLike, against: Policy | None, seed: int | None) -> States:
+def whole_states(game: Game, observations: ArrayLike, against: Agent | None, seed: int | None) -> States:
     states = game.decode(observations)
     words = states["rng"] = seed_words(seed, len(states))
     if (hidden := CATALOG[game.id].hidden_information) and len(states):

@@ -10,12 +10,12 @@ from typing import Any
 
 from handzoo import agents
 from handzoo.agents.language.model import language_model_in
-from handzoo.agents.loading import Agent, game_of, resolve
+from handzoo.agents.loading import AgentLike, game_of, resolve
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.agent import Agent, as_agent, make_greedy, parts_of
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Greedy, Policy, make_greedy, parts_of
 from handzoo.evaluation import language
 from handzoo.evaluation.baselines import BASELINES, baseline
 from handzoo.evaluation.probing import probed
@@ -27,14 +27,14 @@ MAX_EFFORT = 1000
 
 
 def evaluate(
-    policy: Agent,
+    policy: AgentLike,
     game: str | Game | None = None,
     *,
     greedy: bool = False,
     seed: int = 0,
     effort: float = 1.0,
-    exploiter: Agent | None = None,
-    reference: Agent | None = None,
+    exploiter: AgentLike | None = None,
+    reference: AgentLike | None = None,
     name: str | None = None,
     baselines: bool = True,
     **flags: Any,
@@ -61,7 +61,7 @@ def evaluate(
         game = game_of(loaded) if game is None else game
     with requested("random" if model else loaded, game, flags, **options) as (request, assumed):
         scores = (
-            language.score(request, model, greedy or _is_greedy(loaded))
+            language.score(request, model, greedy or loaded.is_greedy)
             if model
             else scorer_for(request).score(request)
         )
@@ -72,14 +72,14 @@ def evaluate(
     return Scorecard(
         game=request.game,
         agent=str(name or title_of(policy)),
-        greedy=all(map(_is_greedy, parts_of(request.policy))),
+        greedy=all(part.is_greedy for part in parts_of(request.policy)),
         scores=dataclasses.replace(scores, notes=(*scores.notes, *assumed)),
         baselines={each: baseline(each, request) for each in beside if each in agents.names(request.game)},
     )
 
 
 def curve_point(
-    policy: Agent, game: Game, *, greedy: bool = False, seed: int = 0, reference: Agent | None = None
+    policy: AgentLike, game: Game, *, greedy: bool = False, seed: int = 0, reference: AgentLike | None = None
 ) -> dict[str, Figure]:
     """The few figures that are cheap enough to take again and again during training."""
     with requested(policy, game, {}, greedy=greedy, seed=seed, reference=reference) as (request, _):
@@ -88,7 +88,7 @@ def curve_point(
 
 @contextlib.contextmanager
 def requested(
-    agent: Agent,
+    agent: AgentLike,
     game: str | Game | None,
     flags: dict[str, Any],
     *,
@@ -108,7 +108,7 @@ def requested(
     played = game_of(policy) if game is None else make_game(game, **flags)
     with contextlib.ExitStack() as probes:
 
-        def checked(loaded: Policy) -> list[str]:
+        def checked(loaded: Agent) -> list[str]:
             language.require_affordable(loaded, played)
             return probes.enter_context(probed(loaded, played))
 
@@ -124,13 +124,13 @@ def requested(
         )
 
 
-def title_of(agent: Agent) -> str:
+def title_of(agent: AgentLike) -> str:
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
-    return str(getattr(agent, "__name__", type(agent).__name__))
+    return as_agent(agent).name
 
 
-def _reference(agent: Agent, game: Game) -> Reference:
+def _reference(agent: AgentLike, game: Game) -> Reference:
     name = agent if isinstance(agent, str) else None
     named = [solver for solver in solvers_of(game) if name in (solver.agent, solver.reference_id)]
     for solver in named or ([built.solver] if (built := built_in(agent)) else []):
@@ -147,7 +147,3 @@ def _checked_effort(effort: object) -> float:
     if not 0 < value <= MAX_EFFORT:
         raise HandzooError(f"effort must be a number above 0 and at most {MAX_EFFORT}, not {effort!r}.")
     return value
-
-
-def _is_greedy(policy: Policy) -> bool:
-    return isinstance(policy, Greedy) or getattr(policy, "greedy", False) is True

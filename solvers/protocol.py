@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.catalog import CATALOG, make_game, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy
 
 CERTIFICATE = "reference.json"  # In the folder of a reference that a user has built.
 
 
 class Solution(Protocol):
     @property
-    def policy(self) -> Policy: ...
+    def policy(self) -> PolicyAgent: ...
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, as `handzoo solve --json` prints them."""

@@ -7,7 +7,7 @@ import pydantic
 from pydantic import Field
 
 from handzoo.agents.importing import names_code
-from handzoo.agents.run_format import algorithm_of
+from handzoo.agents.stored.run_format import algorithm_of
 from handzoo.core.errors import HandzooError, unknown
 from handzoo.envs.base.catalog import game_classes, make_game
 from handzoo.envs.base.game import Game

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy
 from handzoo.train.common import neural
 from handzoo.train.common.central_critic import AsymmetricActorCritic
 from handzoo.train.common.experience import Decisions, Experience
@@ -27,7 +27,7 @@ from handzoo.train.settings import MMDSettings
 __all__ = ["learn"]
 
 
-def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Policy:
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Agent:
     return neural.train(MirrorDescent, game, MMDSettings.for_game(game, settings), seed, run)
 
 

@@ -17,8 +17,9 @@ import torch
 
 from handzoo.agents.trained import NetworkPolicy
 from handzoo.core.files import Tensors
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy, sample_actions
+from handzoo.envs.base.policy import sample_actions
 from handzoo.train.common import neural
 from handzoo.train.common.dqn import DQN
 from handzoo.train.common.loop import Learner, Schedule
@@ -32,7 +33,7 @@ from handzoo.train.settings import NFSPSettings
 __all__ = ["learn"]
 
 
-def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Policy:
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Agent:
     return neural.train(FictitiousSelfPlay, game, NFSPSettings.for_game(game, settings), seed, run)
 
 

@@ -15,8 +15,8 @@ from stable_baselines3.common.utils import set_random_seed
 
 from handzoo.agents.trained import NetworkPolicy
 from handzoo.core.files import Tensors
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy
 from handzoo.envs.engine.batch import Indices
 from handzoo.envs.sb3 import OneSeatVecEnv
 from handzoo.train.common import neural
@@ -29,7 +29,7 @@ from handzoo.train.settings import PPOSettings
 __all__ = ["learn"]
 
 
-def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Policy:
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Agent:
     return neural.train(SelfPlayPPO, game, PPOSettings.for_game(game, settings), seed, run)
 
 
@@ -139,7 +139,7 @@ class LeanBuffer(MaskableRolloutBuffer):
 class TrainingEnv(OneSeatVecEnv):
     """Scales the rewards, and leaves out the work on each game that PPO does not need."""
 
-    def __init__(self, game: Game, settings: PPOSettings, opponent: Policy, seed: int) -> None:
+    def __init__(self, game: Game, settings: PPOSettings, opponent: Agent, seed: int) -> None:
         options: dict[str, Any] = {"random_start": settings.random_start, "finish_turn": True}
         super().__init__(game, settings.num_envs, opponent, seed=seed, illegal="raise", **options)
         self._scale = np.float32(settings.reward_scale)

@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from handzoo.agents.trained import NetworkPolicy
 from handzoo.agents.uniform import uniform
 from handzoo.core.files import Tensors
+from handzoo.envs.base.agent import Agent, Greedy, Mixture
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Greedy, Mixture, Policy
 from handzoo.evaluation.matches import BATCH, line_up, turns
 from handzoo.train.common import neural
 from handzoo.train.common.dqn import DQN
@@ -39,7 +39,7 @@ LEAST_WEIGHT = 0.005  # Each member of a mixture costs a forward pass, so those 
 Table = NDArray[np.float64]
 
 
-def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Policy:
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Agent:
     return neural.train(ResponseOracles, game, PSROSettings.for_game(game, settings), seed, run)
 
 
@@ -76,7 +76,7 @@ class ResponseOracles(Learner):
     def latest(self) -> NetworkPolicy:
         return self._oracle.policy()
 
-    def result(self) -> Policy:
+    def result(self) -> Agent:
         return self._mixture
 
     def snapshot(self) -> Tensors:
@@ -94,7 +94,7 @@ class ResponseOracles(Learner):
 
     def _begin(self, model: neural.ActorCritic, rng: np.random.Generator) -> None:
         """Solve the table, and start on a response to its mixture."""
-        self._population: list[Policy] = [uniform, *map(Greedy, self._responses)]
+        self._population: list[Agent] = [uniform, *map(Greedy, self._responses)]
         weights = meta_strategy(self._payoffs)
         kept = np.flatnonzero(weights >= min(LEAST_WEIGHT, weights.max()))
         members = tuple(self._population[index] for index in kept)
@@ -111,7 +111,7 @@ class ResponseOracles(Learner):
         allowed = (1 - self._settings.payoff_share) * (self._deadline() - self._earlier)
         return self._play.decisions / max(allowed, 1)
 
-    def _with_newcomer(self, newcomer: Policy, rng: np.random.Generator) -> Table:
+    def _with_newcomer(self, newcomer: Agent, rng: np.random.Generator) -> Table:
         """The table with one more row and column, from as many deals as fit before the deadline."""
         size, start = len(self._population), self.decisions
         row, column, played, deals = np.zeros(size), np.zeros(size), 0, 1
@@ -131,7 +131,7 @@ class ResponseOracles(Learner):
         )
         return payoffs
 
-    def _winnings(self, policy: Policy, others: Policy, deals: int, seed: int) -> float:
+    def _winnings(self, policy: Agent, others: Agent, deals: int, seed: int) -> float:
         """Summed over the deals, and averaged over the seats, which are all dealt the same cards."""
         game, total = self._game, 0.0
         for seat in range(game.players):

@@ -18,8 +18,9 @@ import torch
 
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Observations, Policy
+from handzoo.envs.base.policy import Masks, Observations
 from handzoo.train.common import neural
 from handzoo.train.common.experience import Decisions, Experience
 from handzoo.train.common.loop import Schedule
@@ -32,7 +33,7 @@ from handzoo.train.settings import RNaDSettings
 __all__ = ["learn"]
 
 
-def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Policy:
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Agent:
     return neural.train(NashDynamics, game, RNaDSettings.for_game(game, settings), seed, run)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from handzoo.agents.trained import TablePolicy, look_up, masked_softmax, observation_keys
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Observations, Policy
+from handzoo.envs.base.policy import Masks, Observations
 from handzoo.train.common.experience import Experience
 from handzoo.train.common.loop import Learner, Schedule, drive, generator
 from handzoo.train.common.opponents import Opponents
@@ -21,7 +22,7 @@ from handzoo.train.settings import TabularSettings
 __all__ = ["learn"]
 
 
-def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Policy:
+def learn(game: Game, settings: Mapping[str, Any], seed: int, run: Run) -> Agent:
     checked = TabularSettings.for_game(game, settings)
     opponents = Opponents(game, checked)
     return drive(Tabular(game, checked, opponents, generator(seed)), opponents, checked, seed, run)

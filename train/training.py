@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from handzoo import agents
-from handzoo.agents import run_format, storing
 from handzoo.agents.importing import import_callable
 from handzoo.agents.loading import require_agent
+from handzoo.agents.stored import run_format, storing
 from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy
 from handzoo.train.config import Config
 from handzoo.train.runs.folders import require_same, run_folder
 from handzoo.train.runs.run import Run
@@ -20,7 +20,7 @@ from handzoo.train.settings import LEARNERS, POOL, SELF, NeuralSettings
 
 __all__ = ["check", "run_folder", "train"]
 
-Learn = Callable[[Game, dict[str, Any], int, Run], Policy]
+Learn = Callable[[Game, dict[str, Any], int, Run], Agent]
 
 
 def train(
@@ -90,8 +90,8 @@ def _require_device(device: str) -> None:
         raise HandzooError(f"device is {device!r}, but torch finds {found} CUDA devices here.")
 
 
-def _finish(run: Run, learner: str, policy: Policy) -> None:
-    if not callable(policy):
+def _finish(run: Run, learner: str, policy: Agent) -> None:
+    if not (isinstance(policy, Agent) or callable(policy)):
         raise HandzooError(f"The learner {learner} must return a policy, not {policy!r}.")
     run.finish(policy)
     if not (run.folder / run_format.WEIGHTS).exists():

@@ -5,14 +5,17 @@ import dataclasses
 import numpy as np
 
 from handzoo.agents.hit_me.odds import better_to_hit
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.hit_me.fields import checked_rows, hit_or_hold, places_in
 from handzoo.envs.hit_me.game import HitMe
 
 
 @dataclasses.dataclass(frozen=True)
-class Threshold:
+class Threshold(PolicyAgent):
     """Hits when its total is `distance` or more from zero. Three is the game's author's rule of thumb."""
+
+    is_trusted = True
 
     game: HitMe
     distance: int = 3
@@ -24,8 +27,10 @@ class Threshold:
 
 
 @dataclasses.dataclass(frozen=True)
-class Lookahead:
+class Lookahead(PolicyAgent):
     """Hits when the unseen cards, and the hits that it would have left, improve its odds."""
+
+    is_trusted = True
 
     game: HitMe
 

@@ -16,10 +16,11 @@ from handzoo.agents.language.replies import Reply, ReplyFile
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.progress import announce, progress
 from handzoo.envs import text
+from handzoo.envs.base.agent import Actor
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import whole_number
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Actor, Masks, Observations, sample_actions
+from handzoo.envs.base.policy import Masks, Observations, sample_actions
 
 SCHEME = "chat://"
 FAULTS = ("refused", "cut_off", "empty", "no_legal_move")
@@ -51,7 +52,7 @@ def from_chat(
     settings = {"temperature": float(temperature), "max_tokens": whole_number("max_tokens", max_tokens, 1)}
     counts = whole_number("samples", samples, 1, 10_000), whole_number("workers", workers, 1, 1024)
     text.wording(game := make_game(game, **flags))
-    return ChatActor(ChatModel(client, model, game, settings, *counts, Path(replies)))
+    return ChatModel(client, model, game, settings, *counts, Path(replies))
 
 
 def from_address(model: str, game: Game, base_url: str | None = None, **options: Any) -> Actor:
@@ -67,31 +68,21 @@ def from_address(model: str, game: Game, base_url: str | None = None, **options:
     return from_chat(client, model, game, **options)
 
 
-class ChatActor(Actor):
-    act: "ChatModel"
-
-    @property
-    def game(self) -> Game:
-        return self.act.game
-
-    @property
-    def __name__(self) -> str:
-        return self.act.name
-
-
 @dataclasses.dataclass(eq=False)
-class ChatModel(LanguageModel):
+class ChatModel(LanguageModel, Actor):
     client: Any = dataclasses.field(repr=False)
-    name: str
+    model: str
     game: Game
     settings: dict[str, Any]
     samples: int = dataclasses.field()
     workers: int = dataclasses.field()
     replies: Path = dataclasses.field()
 
-    def __call__(
-        self, observations: Observations, masks: Masks, states: None
-    ) -> tuple[NDArray[np.int64], None]:
+    @property
+    def name(self) -> str:
+        return self.model
+
+    def act(self, observations: Observations, masks: Masks, states: None) -> tuple[NDArray[np.int64], None]:
         """In play every request is new, and an unreadable reply becomes a random legal move."""
         replies = self._in_parallel(self._ask, list(map(self.messages, observations)))
         chances = np.array([self._choice(*pair)[0] for pair in zip(observations, replies, strict=True)])

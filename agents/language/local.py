@@ -8,6 +8,7 @@ from handzoo.agents.language.model import Answers, LanguageModel
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.progress import progress
 from handzoo.envs import text
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
@@ -35,7 +36,7 @@ def from_hub(name: str, game: Game) -> "TransformersPolicy":
     return TransformersPolicy(model, tokenizer, game)
 
 
-class TransformersPolicy(LanguageModel):
+class TransformersPolicy(LanguageModel, PolicyAgent):
     def __init__(self, model: Any, tokenizer: Any, game: Game) -> None:
         if not hasattr(model, "generate") or model.config.is_encoder_decoder:
             raise HandzooError(
@@ -43,9 +44,12 @@ class TransformersPolicy(LanguageModel):
             )
         text.wording(game)
         self.model, self.tokenizer, self.game = model, tokenizer, game
-        self.name = self.__name__ = model.name_or_path or type(model).__name__
         self._known: dict[bytes, Any] = {}
         self._version = -1
+
+    @property
+    def name(self) -> str:
+        return str(self.model.name_or_path or type(self.model).__name__)
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         from handzoo.agents.language.prefix_tree import Reader

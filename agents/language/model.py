@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.envs import text
+from handzoo.envs.base.agent import Agent, Greedy
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Actor, Greedy, Observations, Policy
+from handzoo.envs.base.policy import Observations
 
 
 class Answers(NamedTuple):
@@ -17,9 +18,8 @@ class Answers(NamedTuple):
     notes: list[str]
 
 
-class LanguageModel(abc.ABC):
+class LanguageModel(Agent, abc.ABC):
     game: Game
-    name: str
     samples: int | None = None  # Replies to each prompt, for a model that shows no probabilities.
 
     @abc.abstractmethod
@@ -32,6 +32,6 @@ class LanguageModel(abc.ABC):
         ]
 
 
-def language_model_in(agent: Policy) -> LanguageModel | None:
-    inner = agent.act if isinstance(agent, Actor) else agent.policy if isinstance(agent, Greedy) else agent
+def language_model_in(agent: Agent) -> LanguageModel | None:
+    inner = agent.policy if isinstance(agent, Greedy) else agent
     return inner if isinstance(inner, LanguageModel) else None

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
 from handzoo.envs.adapters.aec import Observation
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game, States
 from handzoo.envs.base.options import FixedOptions
-from handzoo.envs.base.policy import Policy
 from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED
 from handzoo.envs.engine.one_game import OneGame
 from handzoo.envs.engine.single_agent import Seat, SingleAgentBatch
@@ -29,12 +29,12 @@ class Episodic(FixedOptions):
     _np_random_seed: int | None
 
     @property
-    def opponent(self) -> Policy:
+    def opponent(self) -> Agent:
         """Assign any agent, and it takes over the games in progress."""
         return self._episodes.opponent
 
     @opponent.setter
-    def opponent(self, agent: Policy) -> None:
+    def opponent(self, agent: Agent) -> None:
         self._episodes.opponent = agent
 
     @property
@@ -52,7 +52,7 @@ class SingleAgentEnv(Episodic, gymnasium.Env[Any, Any]):
     metadata = modes.render_metadata()
 
     def __init__(
-        self, game: Game, opponent: Policy, *, seat: Seat, render_mode: str | None, **options: Any
+        self, game: Game, opponent: Agent, *, seat: Seat, render_mode: str | None, **options: Any
     ) -> None:
         self.game, self.render_mode = game, modes.checked_mode(render_mode)
         self.observation_space, self.action_space = game.observation_space, game.action_space

@@ -25,6 +25,7 @@ class Entry:
     jax: str | None = None
     openspiel: str | None = None
     agents: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    stored: Mapping[str, str] = dataclasses.field(default_factory=dict)  # `HasWeights` classes, by kind.
     best_heuristic: str | None = None
     solvers: tuple[str, ...] = ()
     built: str | None = None

@@ -7,18 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError
-from handzoo.envs.base.policy import (
-    Actor,
-    BySeat,
-    Masks,
-    Observations,
-    Policy,
-    as_mixture,
-    ask,
-    parts_of,
-    pick_actions,
-    seat_agents,
-)
+from handzoo.envs.base.agent import Actor, Agent, BySeat, as_mixture, as_policy, parts_of, seat_agents
+from handzoo.envs.base.policy import Masks, Observations, ask, pick_actions
 
 Dice = NDArray[np.float64]  # Uniform from 0 to 1.
 
@@ -26,13 +16,13 @@ Dice = NDArray[np.float64]  # Uniform from 0 to 1.
 class LineUp:
     """One agent in each seat of `count` games. Draws and memories last until `begin` is called again."""
 
-    def __init__(self, agents: Sequence[Policy], count: int) -> None:
+    def __init__(self, agents: Sequence[Agent], count: int) -> None:
         seated = [seat_agents(agent, len(agents))[seat] for seat, agent in enumerate(agents)]
         self._mixtures, self._parts = list(map(as_mixture, seated)), parts_of(BySeat(tuple(seated)))
-        self._sizes, ids = [len(each.policies) for each in self._mixtures], list(map(id, self._parts))
+        self._sizes, ids = [len(each.parts) for each in self._mixtures], list(map(id, self._parts))
         self._part_of = np.zeros((len(agents), max(self._sizes)), np.intp)  # By seat and draw.
         for row, mixture in zip(self._part_of, self._mixtures, strict=True):
-            row[: len(mixture.policies)] = [ids.index(id(part)) for part in mixture.policies]
+            row[: len(mixture.parts)] = [ids.index(id(part)) for part in mixture.parts]
         self.drawn = np.zeros((count, len(agents)), np.int64)
         self._blank = {
             index: part.initial_state
@@ -76,7 +66,7 @@ class LineUp:
     ) -> NDArray[np.float64]:
         """An actor makes its move here, and gives it the probability 1."""
         if len(self._parts) == 1 and len(masks) and not isinstance(self._parts[0], Actor):
-            return ask(self._parts[0], observations, masks)
+            return ask(as_policy(self._parts[0]), observations, masks)
         games, seats, answers = np.asarray(games), np.asarray(seats), np.zeros(masks.shape)
         playing = self._part_of[seats, self.drawn[games, seats]]
         for index, part in enumerate(self._parts):
@@ -87,7 +77,7 @@ class LineUp:
                         rows, _act(part, *seen, self._memories.get(index), (games[rows], seats[rows]))
                     ] = 1
                 else:
-                    answers[rows] = ask(part, *seen)
+                    answers[rows] = ask(as_policy(part), *seen)
         return answers
 
 

@@ -1,14 +1,9 @@
-"""Policies: the one seam for opponents, baselines, solved play and a researcher's own model."""
+"""Policies as plain callables: asking one, checking its answer, and sampling from that."""
 
-import contextlib
-import dataclasses
-import operator
-import weakref
-from collections.abc import Callable, MutableMapping
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.jit import kernel
@@ -21,9 +16,6 @@ Probabilities = NDArray[np.floating[Any]]
 TOLERANCE = 1e-4
 BFLOAT16_ERROR = 2**-7  # For a row whose every number fits that type.
 STRAY = 1e-6  # On an illegal action, this much is taken for none.
-BATCH_SIZES = (32, 512, 4096)
-
-_traced: MutableMapping[int, Any] = weakref.WeakValueDictionary()  # Policies that return JAX arrays, by id.
 
 
 class Policy(Protocol):
@@ -35,85 +27,10 @@ class Policy(Protocol):
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities: ...
 
 
-@dataclasses.dataclass(frozen=True)
-class Mixture:
-    """Each seat draws one of `policies` for a whole episode. The `weights` are positive and sum to 1."""
-
-    policies: tuple[Policy, ...]
-    weights: tuple[float, ...]
-
-    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        raise HandzooError(
-            "A mixture draws one policy for each episode, so it has no probabilities for a lone observation. "
-            "Give it to evaluate(), or use it as an opponent."
-        )
-
-
-@dataclasses.dataclass(frozen=True)
-class BySeat:
-    """A policy, an actor or a mixture of them for each seat."""
-
-    agents: tuple[Policy, ...]
-
-    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        raise HandzooError(
-            "A by-seat agent has no probabilities for a lone observation, which does not say whose it is. "
-            "Ask one of its agents, give it to evaluate(), or use it as an opponent."
-        )
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Actor:
-    """An agent that samples or remembers: `act(observations, masks, states)` gives `(actions, states)`."""
-
-    act: Callable[[Observations, Masks, Any], tuple[ArrayLike, Any]]
-    initial_state: NDArray[Any] | None = None
-
-    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        raise HandzooError("An actor gives only actions, and this needs the probabilities of a policy.")
-
-
-def seat_agents(agent: Policy, players: int) -> tuple[Policy, ...]:
-    """What plays each seat: a policy, an actor or a mixture."""
-    if not isinstance(agent, BySeat):
-        return (agent,) * players
-    if len(agent.agents) != players:
-        raise HandzooError(
-            f"The table has {players} seats, so it needs {players} agents, not {len(agent.agents)}."
-        )
-    return agent.agents
-
-
-def parts_of(agent: Policy) -> list[Policy]:
-    """The distinct policies and actors within an agent."""
-    seats = agent.agents if isinstance(agent, BySeat) else (agent,)
-    return list({id(part): part for seat in seats for part in as_mixture(seat).policies}.values())
-
-
-def has_actor(agent: Policy) -> bool:
-    return any(isinstance(part, Actor) for part in parts_of(agent))
-
-
-def may_write(policy: Policy) -> bool:
-    """Whether it might write to its input. Only our own classes say that they do not."""
-    if isinstance(policy, Greedy):
-        return may_write(policy.policy)
-    return not vars(type(policy)).get("only_reads", False)
-
-
-def as_mixture(policy: Policy) -> Mixture:
-    return policy if isinstance(policy, Mixture) else Mixture((policy,), (1.0,))
-
-
 def ask(policy: Policy, observations: Observations, masks: Masks) -> NDArray[np.float64]:
     """The policy's probabilities, checked, and normalised in double precision. It may write to its input."""
     masks = np.ascontiguousarray(masks, np.int8)
-    answer: Any = (_in_fixed_batches if _traced.get(id(policy)) is policy else operator.call)(
-        policy, observations, masks.copy()
-    )
-    if type(answer).__module__.startswith("jax"):
-        with contextlib.suppress(TypeError):
-            _traced[id(policy)] = policy
+    answer: Any = policy(observations, masks.copy())
     try:
         # Numpy has no bfloat16, so torch must widen it.
         given = np.array(
@@ -126,15 +43,6 @@ def ask(policy: Policy, observations: Observations, masks: Masks) -> NDArray[np.
     if (row := _normalise(given, masks)) >= 0:
         raise HandzooError(_complaint(given[row], masks[row]))
     return given
-
-
-def _in_fixed_batches(policy: Policy, observations: Observations, masks: Masks) -> Any:
-    """JAX compiles anew for each shape, so rows are padded to one of a few."""
-    size, answers = next((size for size in BATCH_SIZES if size >= len(masks)), BATCH_SIZES[-1]), []
-    for start in range(0, len(masks), size):
-        rows = np.arange(start, start + size).clip(max=len(masks) - 1)
-        answers.append(np.asarray(policy(observations[rows], masks[rows])))
-    return np.concatenate(answers)[: len(masks)] if answers else np.zeros(masks.shape)
 
 
 @kernel
@@ -162,33 +70,6 @@ def _complaint(given: NDArray[np.float64], mask: Masks) -> str:
     if (stray := given * (mask == 0)).max() > STRAY:
         return f"The policy put weight {stray.max():.3g} on illegal action {stray.argmax()}."
     return f"The policy's probabilities sum to {given.sum():.6g}, not to 1."
-
-
-@dataclasses.dataclass(frozen=True)
-class Greedy:
-    """Plays the likeliest action of `policy`, and the lowest on a tie."""
-
-    policy: Policy
-
-    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        # A masked softmax can go wrong only by NaN, so a stored run plays without any compiled code.
-        answer = (
-            self.policy(observations, action_masks) if getattr(self.policy, "is_softmax", False) else None
-        )
-        if answer is None or np.isnan(answer).any():
-            answer = ask(self.policy, observations, action_masks)
-        best = answer.argmax(axis=1)
-        return np.asarray(np.eye(action_masks.shape[1], dtype=np.float32).take(best, axis=0))
-
-
-def make_greedy(policy: Policy) -> Policy:
-    if isinstance(policy, Actor):
-        raise HandzooError("An actor has no probabilities, so it cannot be made greedy.")
-    if isinstance(policy, BySeat):
-        return BySeat(tuple(map(make_greedy, policy.agents)))
-    if isinstance(policy, Mixture):
-        return Mixture(tuple(map(make_greedy, policy.policies)), policy.weights)
-    return policy if isinstance(policy, Greedy) else Greedy(policy)
 
 
 def pick_actions(probabilities: Probabilities, dice: NDArray[np.float64]) -> NDArray[np.int64]:

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from handzoo.envs.base.actions import action_number
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Observations, Policy
+from handzoo.envs.base.policy import Masks, Observations
 from handzoo.envs.base.set_up import SetUp
 from handzoo.envs.engine.batch import BatchEnv
 from handzoo.envs.engine.kernels import ILLEGAL, TERMINATED
@@ -25,7 +26,7 @@ MOST_REMEMBERED = 50_000
 class OneGame(SingleAgentBatch):
     on_move: Callable[[], None] | None = None
 
-    def __init__(self, game: Game, opponent: Policy, seat: Seat, **options: Any) -> None:
+    def __init__(self, game: Game, opponent: Agent, seat: Seat, **options: Any) -> None:
         super().__init__(BatchEnv(game, 1, **options), opponent, seat)
         self._kernels, self._new_set_up = game.kernels, part(CATALOG[game.id].set_up)
         self._rules, self._payments = self.batch.rules, np.zeros(game.players)
@@ -33,10 +34,10 @@ class OneGame(SingleAgentBatch):
         self._seen = np.empty(game.observation_size, np.float32), np.empty(game.num_actions, np.int8)
         self.outcome = TERMINATED
 
-    def _seat_opponent(self, policy: Policy) -> None:
+    def _seat_opponent(self, policy: Agent) -> None:
         super()._seat_opponent(policy)
         # A named agent never changes, so it is asked once about each position, or `random` about each mask.
-        name = part("handzoo.agents.named:name_given_to")(policy)
+        name = policy.catalog_name
         self._is_fixed, self._is_random = bool(name) and self.game.has_perfect_information, name == "random"
         self._answers: dict[bytes, Sequence[float]] = {}
         # Only a class's own shortcut will do, since a subclass may play otherwise.

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from handzoo.core.errors import HandzooError
 from handzoo.core.jit import kernel
 from handzoo.envs.base.actions import one_for_each
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.catalog import part
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.line_up import LineUp
-from handzoo.envs.base.policy import Masks, Observations, Policy
+from handzoo.envs.base.policy import Masks, Observations
 from handzoo.envs.base.rng import seed_words
 from handzoo.envs.engine.batch import BatchEnv, Indices
 from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED, Array
@@ -43,7 +44,7 @@ class SingleAgentBatch:
     def __init__(
         self,
         batch: BatchEnv,
-        opponent: Policy,
+        opponent: Agent,
         seat: Seat = "random",
         seed: int | None = None,
         finish_turn: bool = False,
@@ -60,16 +61,16 @@ class SingleAgentBatch:
         self.opponent = opponent
 
     @property
-    def opponent(self) -> Policy:
+    def opponent(self) -> Agent:
         """A new opponent takes over the games in progress, drawing anew if it is a mixture."""
         return self._opponent
 
     @opponent.setter
-    def opponent(self, agent: Policy) -> None:
+    def opponent(self, agent: Agent) -> None:
         # Agents are a later layer, and a name or a run may be assigned here at any time.
         self._seat_opponent(part("handzoo.agents.loading:resolve")(agent, self.game))
 
-    def _seat_opponent(self, policy: Policy) -> None:
+    def _seat_opponent(self, policy: Agent) -> None:
         self._opponent, self._line_up = policy, LineUp([policy] * self.game.players, self.num_envs)
         if "rng" in vars(self):
             self._line_up.begin(self._all, self.rng.random)

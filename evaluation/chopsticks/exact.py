@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from handzoo.envs.base.policy import has_actor
+from handzoo.envs.base.agent import has_actor
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.evaluation import sampled
 from handzoo.evaluation.chopsticks import oracle

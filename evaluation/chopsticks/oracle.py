@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
-from handzoo.envs.base.policy import Observations, Policy
+from handzoo.envs.base.agent import Agent
+from handzoo.envs.base.policy import Observations
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.evaluation.matches import duel
 from handzoo.evaluation.protocol import Request, Response
@@ -29,7 +30,7 @@ def exact(value: float) -> Figure:
     return Figure.exact(round(float(value), PLACES))
 
 
-def sampled_returns(request: Request, own: Policy, others: Policy) -> tuple[Figure, tuple[Figure, ...]]:
+def sampled_returns(request: Request, own: Agent, others: Agent) -> tuple[Figure, tuple[Figure, ...]]:
     """For agents that cannot be traversed: the mean over the seats, and each seat's return."""
     played = duel(own, others, request.game, seed=request.seed, precision=request.precision(PRECISION))
     return played.mean, played.by_seat

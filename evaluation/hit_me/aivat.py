@@ -12,8 +12,9 @@ import numpy as np
 
 from handzoo.core.jit import compiled, internal_inlined
 from handzoo.core.simd import copy_record
+from handzoo.envs.base.agent import Agent, Mixture, as_mixture, has_actor, seat_agents
 from handzoo.envs.base.game import States
-from handzoo.envs.base.policy import Mixture, Policy, as_mixture, ask, has_actor, seat_agents
+from handzoo.envs.base.policy import ask
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.observation import write_observation
@@ -25,14 +26,14 @@ from handzoo.solvers.hit_me.exact.tree import Array, all_openings
 WATCHED_EPISODES, GAMES_AT_A_TIME = 1000, 1024
 
 
-def estimator(game: HitMe, policies: Sequence[Policy]) -> Sampler | None:
+def estimator(game: HitMe, policies: Sequence[Agent]) -> Sampler | None:
     if game.players != 2 or game.rounds > 1 or any(map(has_actor, policies)):
         return None
     mixtures = [as_mixture(seat_agents(policy, 2)[seat]) for seat, policy in enumerate(policies)]
     return Aivat(game, mixtures, _value_tables(game, policies))
 
 
-def _value_tables(game: HitMe, policies: Sequence[Policy]) -> Array:
+def _value_tables(game: HitMe, policies: Sequence[Agent]) -> Array:
     """The model: player_0's return by each seat's hits and total, if each hits as often as it was seen to."""
     played = list(turns(game, policies, WATCHED_EPISODES, seed=0))
     seen, movers = (

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo import agents
-from handzoo.envs.base.policy import BySeat, Observations
+from handzoo.envs.base.agent import BySeat
+from handzoo.envs.base.policy import Observations
 from handzoo.envs.hit_me.fields import checked_rows
 from handzoo.evaluation.hit_me import sampled
 from handzoo.evaluation.hit_me.bounded_blunders import find_blunders

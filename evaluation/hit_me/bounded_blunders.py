@@ -1,6 +1,6 @@
 """The mistakes that a reference's model finds in an agent's play, in words and as records."""
 
-from handzoo.envs.base.policy import Policy
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, card_of
@@ -12,7 +12,7 @@ from handzoo.solvers.hit_me.bounded.queries import observations_at
 
 
 def find_blunders(
-    agent: Policy, reference: NetworkPlayer, seed: int
+    agent: Agent, reference: NetworkPlayer, seed: int
 ) -> tuple[tuple[str, ...], tuple[Blunder, ...]]:
     game, found = reference.game, costliest_mistakes(agent, reference, KEPT, seed)
     return tuple(_in_words(game, each) for each in found), tuple(_record(game, each) for each in found)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.base.policy import BySeat, Mixture, Observations, Policy, has_actor
+from handzoo.envs.base.agent import Agent, BySeat, Mixture, has_actor
+from handzoo.envs.base.policy import Observations
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.evaluation.hit_me import sampled
 from handzoo.evaluation.hit_me.blunders import Blunders
@@ -73,7 +74,7 @@ def score(request: Request) -> Scores:
     return request.scores(figures, *notes, by_seat=tuple(map(Figure.exact, by_seat)), **blunders.found())
 
 
-def _draws(agent: Policy, game: HitMe) -> tuple[dict[str, Policy], Sequence[float]]:
+def _draws(agent: Agent, game: HitMe) -> tuple[dict[str, Agent], Sequence[float]]:
     """A scorecard meets one seat's draw at a time, so a shared mixture needs no table of every pair."""
     if isinstance(agent, Mixture) and remembers_rounds(agent, game):
         return {f"part {n}": part for n, part in enumerate(agent.policies)}, agent.weights
@@ -93,7 +94,7 @@ def _action_values(request: Request, observations: Observations) -> NDArray[np.f
     return best_response.action_values(request.policy, game, observations, dealers)
 
 
-def _accepts(agent: Policy, game: HitMe) -> bool:
+def _accepts(agent: Agent, game: HitMe) -> bool:
     # Over several rounds, the draws of two other seats can be neither merged nor taken one at a time.
     return not (has_actor(agent) or (game.players > 2 and remembers_rounds(agent, game)))
 

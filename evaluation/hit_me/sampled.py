@@ -5,7 +5,7 @@ import math
 
 from handzoo.agents.hit_me import heuristics
 from handzoo.core.cache import Cached, cached
-from handzoo.envs.base.policy import Policy
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.evaluation.hit_me.exploiter import decisions_per_episode, fit_exploiter
 from handzoo.evaluation.matches import duel, gain
@@ -33,7 +33,7 @@ def _exploited_scores(request: Request) -> Scores:
     return sampled_scores(request, versus, gained)
 
 
-def _fitted(request: Request) -> Policy:
+def _fitted(request: Request) -> Agent:
     decisions = math.ceil(FITTING * request.effort)
     return fit_exploiter(request.policy, request.game, seed=request.seed, decisions=decisions)
 

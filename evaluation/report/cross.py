@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from handzoo import agents
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy
 from handzoo.evaluation.oracle import CrossPlay, cross_play
 from handzoo.evaluation.protocol import simple_rival
 from handzoo.evaluation.report.groups import Group
@@ -14,7 +14,7 @@ from handzoo.evaluation.report.groups import Group
 
 def between(game: Game, groups: Sequence[Group], left_out: list[str]) -> CrossPlay | None:
     """Each group is played by its first seed that stored an agent. A lone one meets `lookahead`."""
-    players: dict[str, Policy] = {}
+    players: dict[str, Agent] = {}
     for group in groups:
         own = (each.run for each in group.runs if not each.is_published)
         if run := next((run for run in own if (run.folder / run_format.WEIGHTS).exists()), None):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.envs.base.game import Game
 from handzoo.evaluation.report import published

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handzoo.agents.run_format import Point, StoredRun
+from handzoo.agents.stored.run_format import Point, StoredRun
 from handzoo.evaluation.scorecard import Scorecard, Scores
 
 DATA = Path(__file__).with_name("published.jsonl")

@@ -38,7 +38,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train an agent for each config, and score it against optimal play."""
-    from handzoo.agents import run_format
+    from handzoo.agents.stored import run_format
     from handzoo.configs import load
     from handzoo.evaluation import Scorecard
     from handzoo.train import training

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from handzoo.core.jit import compiled, compiler, inlined
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import Policy, ask
+from handzoo.envs.base.agent import PolicyAgent
+from handzoo.envs.base.policy import ask
 from handzoo.envs.base.seats import place_score, seat_after
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.envs.chopsticks.rules import MAX_PLAYERS
@@ -40,7 +41,7 @@ class Reachable:
     graph: Graph
     start: int
 
-    def weights(self, policy: Policy) -> Weights:
+    def weights(self, policy: PolicyAgent) -> Weights:
         """Ask the policy once in every position that has a move."""
         moves, size = self.graph.moves, FLOATS_IN_A_BATCH // self.game.observation_size
         counts, weights = np.diff(moves.first), np.empty(len(moves.target))

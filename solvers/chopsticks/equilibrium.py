@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import Policy
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.solvers.chopsticks.best_response import (
     BEST,
@@ -45,7 +45,7 @@ class Found(NamedTuple):
     measures: Measures
 
 
-def measure(policy: Policy, game: Chopsticks) -> Measures:
+def measure(policy: PolicyAgent, game: Chopsticks) -> Measures:
     space = reachable(game)
     line = [space.weights(policy)] * game.players
     responses = space.values((BEST, *line[1:]))
@@ -57,7 +57,7 @@ def measure(policy: Policy, game: Chopsticks) -> Measures:
     )
 
 
-def least_moves(policy: Policy, game: Chopsticks) -> int | None:
+def least_moves(policy: PolicyAgent, game: Chopsticks) -> int | None:
     """The least limit, up to the game's, such that NashConv is 0 under it and under every longer one."""
     space = reachable(game)
     line = (BEST, *[space.weights(policy)] * (game.players - 1))

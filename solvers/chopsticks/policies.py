@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.solvers.chopsticks.graph import moves_of, positions_of
@@ -14,8 +15,10 @@ UNLISTED = 255
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Maximin:
+class Maximin(PolicyAgent):
     """Takes the shortest way to its guarantee, and stalls a loss. Equally good moves are equally likely."""
+
+    is_trusted = True
 
     game: Chopsticks
     table: Guarantees = dataclasses.field(repr=False)
@@ -28,8 +31,10 @@ class Maximin:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class StrategyTable:
+class StrategyTable(PolicyAgent):
     """Plays the action listed for the position, and as `Maximin` where that is UNLISTED."""
+
+    is_trusted = True
 
     game: Chopsticks
     actions: NDArray[np.uint8] = dataclasses.field(repr=False)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handzoo.envs.base.policy import Policy, as_mixture, parts_of, seat_agents
+from handzoo.envs.base.agent import Agent, as_mixture, as_policy, parts_of, seat_agents
 from handzoo.solvers.chopsticks.best_response import BEST, Line, Reachable, Weights
 from handzoo.solvers.chopsticks.horizon import Values
 
@@ -35,10 +35,10 @@ Draws = list[tuple[float, Line]]  # Each line with its chance.
 RESPONDER = Choice((BEST,), (1.0,))
 
 
-def seating(space: Reachable, agent: Policy) -> Seating:
+def seating(space: Reachable, agent: Agent) -> Seating:
     """Each distinct policy is asked once, and seats that have the same agent get the same object."""
     agents = seat_agents(agent, space.game.players)
-    asked = {id(part): space.weights(part) for part in parts_of(agent)}
+    asked = {id(part): space.weights(as_policy(part)) for part in parts_of(agent)}
     mixtures = {id(each): as_mixture(each) for each in agents}
     choices = {
         key: Choice(tuple(asked[id(part)] for part in mixture.policies), mixture.weights)

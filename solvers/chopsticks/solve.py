@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from handzoo.envs.base.policy import Policy
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.solvers.chopsticks.graph import UNREACHED, start_of
@@ -25,7 +25,7 @@ class Solution:
     table: Guarantees = dataclasses.field(repr=False)
 
     @property
-    def policy(self) -> Policy:
+    def policy(self) -> PolicyAgent:
         """The `solved` agent, or with more than two players `maximin`."""
         return Maximin(self.game, self.table)
 

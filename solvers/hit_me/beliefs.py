@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from handzoo.core.errors import HandzooError
 from handzoo.core.jit import compiled, internal_inlined
 from handzoo.core.simd import copy_record
+from handzoo.envs.base.agent import Agent, BySeat, as_mixture, has_actor, seat_agents
 from handzoo.envs.base.game import States
-from handzoo.envs.base.policy import BySeat, Policy, as_mixture, ask, has_actor, seat_agents
+from handzoo.envs.base.policy import ask
 from handzoo.envs.base.rng import advance, scramble, seed_words
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
@@ -24,7 +25,7 @@ MOST_ENUMERATED = 4  # Seats. At a larger table, beliefs are the frequencies in 
 SAMPLES, MOST_TRIES, STATES_AT_A_TIME = 10_000, 1000, 1024
 
 
-def beliefs(game: HitMe, states: States, agent: Policy) -> Chances:
+def beliefs(game: HitMe, states: States, agent: Agent) -> Chances:
     """(states, other seats from the observer's left, kinds of card from the highest red)."""
     odds, kinds = _likelihoods(game, states, agent), 2 * game.max_rank
     found = np.zeros(odds.shape)
@@ -39,7 +40,7 @@ def beliefs(game: HitMe, states: States, agent: Policy) -> Chances:
     return found
 
 
-def deal_hidden(game: HitMe, states: States, agent: Policy | None, words: NDArray[np.uint64]) -> None:
+def deal_hidden(game: HitMe, states: States, agent: Agent | None, words: NDArray[np.uint64]) -> None:
     """Give the other seats their hidden cards, and each state its own deck."""
     if agent is None:
         _deal_uniformly(game.rules, states, words)
@@ -57,7 +58,7 @@ def observers_seats(game: HitMe, states: States) -> NDArray[np.int64]:
     return np.asarray((played - 1 - states["dealer"]) % game.players, np.int64)
 
 
-def _likelihoods(game: HitMe, states: States, agent: Policy) -> Chances:
+def _likelihoods(game: HitMe, states: States, agent: Agent) -> Chances:
     """For each other seat and hidden card, the chance of the moves that the seat has made this round."""
     if has_actor(agent):
         raise HandzooError("Hidden cards are inferred from a policy's probabilities, and an actor has none.")

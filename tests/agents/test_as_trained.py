@@ -16,8 +16,8 @@ from stable_baselines3.common.env_util import make_vec_env
 
 import handzoo
 from handzoo import HandzooError, agents
-from handzoo.agents.preprocessing import each_array
-from handzoo.envs.base.policy import Actor
+from handzoo.agents.external.preprocessing import each_array
+from handzoo.envs.base.agent import Actor
 
 GAME = handzoo.game("hit_me", max_rank=3, max_hits=3)
 DRAWS, DECISIONS = 400, 25

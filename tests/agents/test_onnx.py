@@ -5,7 +5,7 @@ import pytest
 
 import handzoo
 from handzoo import HandzooError, agents
-from handzoo.agents.onnx_policy import OnnxPolicy
+from handzoo.agents.external.onnx_policy import OnnxPolicy
 from handzoo.agents.trained import masked_softmax
 from handzoo.envs import chopsticks_v0
 from tests.agents.networks import linear

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.cli.app import main
 from handzoo.core.stats import FEWEST_FOR_CONFIDENCE, estimate, estimate_curve, interquartile_mean
 from handzoo.envs.base.catalog import make_game

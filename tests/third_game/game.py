@@ -2,6 +2,7 @@ import dataclasses
 
 import numpy as np
 
+from handzoo.envs.base.agent import FunctionPolicy
 from handzoo.envs.base.flags import flag
 from handzoo.envs.base.game import Game, Modules
 from handzoo.solvers.protocol import Solver
@@ -43,8 +44,9 @@ class Nim(Game):
 class Solution:
     game: Nim
 
-    def policy(self, observations, masks):
-        return np.eye(3)[np.maximum(observations.argmax(axis=1) % 4 - 1, 0)]
+    @property
+    def policy(self):
+        return FunctionPolicy(lambda seen, masks: np.eye(3)[np.maximum(seen.argmax(axis=1) % 4 - 1, 0)])
 
     def to_dict(self):
         return {"value": 1 if self.game.stones % 4 else -1}

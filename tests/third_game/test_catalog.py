@@ -128,8 +128,8 @@ def test_a_stored_run_survives_a_new_flag(monkeypatch, kind):
     folder = ROOT / "tests" / "train" / "stored" / f"format_1_{kind}"
     card = handzoo.evaluate(folder, baselines=False).to_dict()
     assert (card["flags"]["mittens"], card["solved_rate"]) == (False, 1)
-    config = Config.check(agents.run_format.read_record(folder).config)
-    assert train(config, agents.run_format.read_record(folder).seed, folder, resume=True).scorecard
+    config = Config.check(agents.stored.run_format.read_record(folder).config)
+    assert train(config, agents.stored.run_format.read_record(folder).seed, folder, resume=True).scorecard
 
 
 def test_shared_code_names_no_game():

@@ -1,7 +1,7 @@
 """Runs small enough for a test."""
 
 from handzoo import configs
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 
 LEARNERS = ("ppo", "mmd", "nfsp", "psro", "rnad", "tabular")
 OWN = {

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from handzoo import HandzooError
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.core.files import partial_path
 from handzoo.train.runs.run import Run
 from handzoo.train.training import run_folder, train

@@ -12,12 +12,13 @@ import pytest
 
 import handzoo
 from handzoo import HandzooError, Run, configs
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.agents.trained import TablePolicy, observation_keys
 from handzoo.agents.uniform import uniform
 from handzoo.cli.app import main
 from handzoo.envs import chopsticks_v0
-from handzoo.envs.base.policy import parts_of, sample_actions
+from handzoo.envs.base.agent import parts_of
+from handzoo.envs.base.policy import sample_actions
 from handzoo.evaluation import Scorecard, probing
 from handzoo.evaluation.report.writing import write_report
 from handzoo.train.training import train

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 import handzoo
 from handzoo import HandzooError, Run, agents
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.envs import chopsticks_v0
-from handzoo.envs.base.policy import as_mixture, seat_agents
+from handzoo.envs.base.agent import as_mixture, seat_agents
 from handzoo.evaluation.report import charts
 from handzoo.evaluation.report.writing import write_report
 from handzoo.train.config import Config

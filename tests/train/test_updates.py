@@ -7,7 +7,7 @@ import torch
 import handzoo
 from handzoo import HandzooError, configs
 from handzoo.agents.uniform import uniform
-from handzoo.envs.base.policy import Mixture
+from handzoo.envs.base.agent import Mixture
 from handzoo.train import mmd, nfsp, psro, rnad
 from handzoo.train.common import neural, soap
 from handzoo.train.common.dqn import DQN, Transitions

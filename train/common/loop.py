@@ -7,7 +7,7 @@ import numpy as np
 
 from handzoo.agents.trained import Storable
 from handzoo.core.files import Tensors
-from handzoo.envs.base.policy import Policy
+from handzoo.envs.base.agent import Agent
 from handzoo.train.common.opponents import Opponents
 from handzoo.train.common.sections import joined, section
 from handzoo.train.runs.run import Run
@@ -36,7 +36,7 @@ class Learner(abc.ABC):
         """A copy of the policy that is playing now."""
 
     @abc.abstractmethod
-    def result(self) -> Policy:
+    def result(self) -> Agent:
         """The policy to hand over if training ended now."""
 
     @abc.abstractmethod
@@ -62,7 +62,7 @@ def generator(seed: int, *stream: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0xC0DE, *stream)))
 
 
-def drive(learner: Learner, opponents: Opponents, settings: Settings, seed: int, run: Run) -> Policy:
+def drive(learner: Learner, opponents: Opponents, settings: Settings, seed: int, run: Run) -> Agent:
     if checkpoint := run.restore():
         learner.restore(section(checkpoint.tensors, "learner"))
         opponents.restore(section(checkpoint.tensors, "opponents"), type(learner.latest()))

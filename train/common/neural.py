@@ -14,8 +14,9 @@ from torch import nn
 from handzoo.agents.trained import NetworkPolicy
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats, Network
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Observations, Policy
+from handzoo.envs.base.policy import Masks, Observations
 from handzoo.train.common.loop import Learner, drive, generator
 from handzoo.train.common.opponents import Opponents
 from handzoo.train.common.sections import joined, section
@@ -142,7 +143,7 @@ def train(
     settings: Own,
     seed: int,
     run: Run,
-) -> Policy:
+) -> Agent:
     opponents = Opponents(game, settings)
     with torch_threads(settings.threads):
         return drive(make(game, settings, opponents, generator(seed)), opponents, settings, seed, run)

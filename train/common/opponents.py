@@ -6,8 +6,9 @@ from handzoo import agents
 from handzoo.agents.trained import Storable
 from handzoo.agents.uniform import uniform
 from handzoo.core.files import Tensors
+from handzoo.envs.base.agent import Agent, FunctionPolicy, Mixture, PolicyAgent
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Mixture, Observations, Policy, Probabilities
+from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.train.common.sections import joined, section
 from handzoo.train.settings import POOL, SELF, Shared
 
@@ -18,11 +19,11 @@ class Opponents:
     def __init__(self, game: Game, settings: Shared) -> None:
         self._capacity = settings.pool_size if settings.opponent == POOL else 0
         self._past: list[Storable] = []
-        self._latest: Policy = uniform
-        self.policy: Policy
+        self._latest: PolicyAgent = uniform
+        self.policy: Agent
         if settings.opponent in (SELF, POOL):
             slots = self._capacity + 1
-            players = tuple(functools.partial(self._play, slot) for slot in range(slots))
+            players = tuple(FunctionPolicy(functools.partial(self._play, slot)) for slot in range(slots))
             self.policy = Mixture(players, (1 / slots,) * slots)
         else:
             self.policy = agents.load(settings.opponent, game)

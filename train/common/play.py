@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats
 from handzoo.envs.adapters.makers import Makers
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game, Moves, States
 from handzoo.envs.base.line_up import LineUp
-from handzoo.envs.base.policy import Masks, Observations, Policy, sample_actions
+from handzoo.envs.base.policy import Masks, Observations, sample_actions
 from handzoo.envs.engine.batch import Step
 from handzoo.envs.engine.kernels import TERMINATED
 from handzoo.train.settings import Settings
@@ -43,7 +44,7 @@ class Play:
         self,
         game: Game,
         settings: Settings,
-        rival: Policy | None,
+        rival: Agent | None,
         rng: np.random.Generator,
         episode_moves: int | None = None,
         negamax: bool = False,

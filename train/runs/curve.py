@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from handzoo.agents.run_format import CURVE, Point
+from handzoo.agents.stored.run_format import CURVE, Point
 from handzoo.core.errors import require
 from handzoo.core.files import write_atomically
 

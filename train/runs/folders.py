@@ -9,7 +9,7 @@ from typing import Any
 
 import filelock
 
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import partial_path
 from handzoo.train.config import Config

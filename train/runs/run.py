@@ -17,16 +17,16 @@ from typing import Any, NamedTuple, Self, SupportsFloat
 import numpy as np
 from numpy.typing import ArrayLike
 
-from handzoo.agents import run_format, storing
-from handzoo.agents.loading import Agent, require_agent, resolve
-from handzoo.agents.run_format import Point
+from handzoo.agents.loading import AgentLike, require_agent, resolve
+from handzoo.agents.stored import run_format, storing
+from handzoo.agents.stored.run_format import Point
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.files import Tensors, write_atomically, write_tensors
 from handzoo.core.progress import Progress
+from handzoo.envs.base.agent import Agent, has_actor
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Policy, has_actor
 from handzoo.evaluation import Figure, Scorecard, curve_point, evaluate
 from handzoo.evaluation.scoring import MAX_EFFORT
 from handzoo.train.runs import folders
@@ -64,7 +64,7 @@ class Run:
         config: Mapping[str, Any] | None = None,
         resume: bool = False,
         keep_agents: bool = False,
-        reference: Agent | None = None,
+        reference: AgentLike | None = None,
         effort: float = 1.0,
         baselines: bool = True,
     ) -> None:
@@ -105,7 +105,7 @@ class Run:
         self._progress.close()
         self._lock.release()
 
-    def log(self, decisions: int, policy: Policy | None = None, /, **scores: SupportsFloat) -> None:
+    def log(self, decisions: int, policy: AgentLike | None = None, /, **scores: SupportsFloat) -> None:
         """After `decisions` moves by all seats, add the scores of `policy`, and your own, to the curve.
 
         With neither, it only moves the progress bar.
@@ -114,7 +114,7 @@ class Run:
         seconds = round(self._seconds(), 3)
         points = [Point(self._decisions, seconds, *_checked(*score), "logged") for score in scores.items()]
         if policy is not None:
-            if not callable(policy):
+            if not (isinstance(policy, Agent) or callable(policy)):
                 raise HandzooError(
                     f"The second argument must be a policy, not {policy!r}. Scores need names."
                 )
@@ -154,7 +154,7 @@ class Run:
         tensors, notes = self._read_checkpoint()
         return Checkpoint(notes["decisions"], tensors, notes["state"]) if notes else None
 
-    def finish(self, policy: Agent | None = None, *, scorecard: Scorecard | None = None) -> Scorecard:
+    def finish(self, policy: AgentLike | None = None, *, scorecard: Scorecard | None = None) -> Scorecard:
         """Store the agent if it can be stored whole, and score it, unless you have."""
         self._require_open()
         self._progress.close()
@@ -199,11 +199,11 @@ class Run:
             self.folder / run_format.RECORD, run_format.read_record(self.folder).model_dump() | changes
         )
 
-    def _is_greedy(self, agent: Policy) -> bool:
+    def _is_greedy(self, agent: Agent) -> bool:
         """An actor has no likeliest move, so it plays as it does."""
         return self._record.greedy and not has_actor(agent)
 
-    def _keep(self, agent: Policy) -> None:
+    def _keep(self, agent: Agent) -> None:
         if not storing.is_storable(agent):
             raise HandzooError(f"keep_agents can store only {storing.STORABLE}.")
         (self.folder / run_format.KEPT).mkdir(exist_ok=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import filelock
 
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import write_atomically
 from handzoo.train.runs import folders

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError, require
 from handzoo.train.config import Config
 from handzoo.train.sweep_ray import cluster

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from handzoo import agents
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.game import Game, States
-from handzoo.envs.base.policy import Policy, ask
+from handzoo.envs.base.policy import ask
 
 # Solved play may mix its moves, so a move is a mistake only if it is rarer than this.
 RARE = 0.05
@@ -50,7 +51,7 @@ class Advisor:
         return ""
 
     @functools.cached_property
-    def _solved(self) -> Policy | None:
+    def _solved(self) -> PolicyAgent | None:
         return agents.load("solved", self.game) if "solved" in agents.names(self.game) else None
 
     def _has_solution(self) -> bool:
@@ -65,7 +66,7 @@ class Advisor:
         made = self.game.describe_action(states[0], action)
         return f"you chose to {made}, where solved play would {self._choices(self._solved, states)}.\n{table}"
 
-    def _choices(self, policy: Policy, states: States) -> str:
+    def _choices(self, policy: PolicyAgent, states: States) -> str:
         chances = ask(policy, *self.game.encode(states))[0]
         likely = [int(action) for action in np.argsort(-chances, kind="stable") if chances[action] >= UNSEEN]
         words = [self.game.describe_action(states[0], action) for action in likely]

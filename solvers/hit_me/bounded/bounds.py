@@ -9,7 +9,7 @@ import numpy as np
 from handzoo.core.errors import HandzooError
 from handzoo.core.mlp import Network
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import Policy, as_mixture, has_actor, seat_agents
+from handzoo.envs.base.agent import Agent, as_mixture, has_actor, seat_agents
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me import counting
 from handzoo.solvers.hit_me.bounded import shipped
@@ -45,7 +45,7 @@ class Bounds:
     samples: int  # Walks, in each round and seat.
 
 
-def why_unbounded(game: HitMe, agent: Policy | None = None) -> str | None:
+def why_unbounded(game: HitMe, agent: Agent | None = None) -> str | None:
     """What keeps this game, or this agent in it, from having an upper bound."""
     if not 2 <= game.players <= MOST_SEATS:
         return f"Exploitability can be bounded for 2 to {MOST_SEATS} players, not for {game.players}."
@@ -78,7 +78,7 @@ def _fits(game: HitMe) -> bool:
     return earlier * showdowns <= MOST_TRANSITIONS
 
 
-def bound_exploitability(game: HitMe, policy: Policy, *, effort: float = 1.0, seed: int = 0) -> Bounds:
+def bound_exploitability(game: HitMe, policy: Agent, *, effort: float = 1.0, seed: int = 0) -> Bounds:
     """Fit a model of the best response, then certify on fresh samples."""
     if reason := why_unbounded(game, policy):
         raise HandzooError(reason)
@@ -105,7 +105,7 @@ def prepare(
     return responders, max(FEWEST_WALKS, int((1 - FITTED_SHARE) * nodes / cost))
 
 
-def quick_lower_bound(game: HitMe, policy: Policy, seed: int) -> float:
+def quick_lower_bound(game: HitMe, policy: Agent, seed: int) -> float:
     """From a few walks of one round with the unfitted model: cheap and loose, for curves."""
     rng, returns = np.random.default_rng(seed), []
     for seats, others in opponents_of(policy, game).items():
@@ -142,7 +142,7 @@ def certify(responders: Sequence[Responder], walks: int) -> Bounds:
     )
 
 
-def opponents_of(agent: Policy, game: HitMe) -> dict[tuple[int, ...], Opponents]:
+def opponents_of(agent: Agent, game: HitMe) -> dict[tuple[int, ...], Opponents]:
     """What the responder meets, by the seats in which it does."""
     table = seat_agents(agent, game.players)
     if all(each is table[0] for each in table):
@@ -150,7 +150,7 @@ def opponents_of(agent: Policy, game: HitMe) -> dict[tuple[int, ...], Opponents]
     return {(seat,): opponents_in(agent, game, seat) for seat in range(game.players)}
 
 
-def opponents_in(agent: Policy, game: HitMe, seat: int) -> Opponents:
+def opponents_in(agent: Agent, game: HitMe, seat: int) -> Opponents:
     table = seat_agents(agent, game.players)
     believed = [agent] * (isinstance(agent, NetworkPlayer) and agent.tracks_ranges)
     return tuple(map(as_mixture, (*table[seat + 1 :], *table[:seat], *believed)))

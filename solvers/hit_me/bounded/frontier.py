@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from handzoo.core.mlp import Floats
 from handzoo.core.sparse import SparseNetwork
-from handzoo.envs.base.policy import Mixture
+from handzoo.envs.base.agent import Mixture
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, HOLD
 from handzoo.solvers.hit_me.bounded.features import blank_features, writers

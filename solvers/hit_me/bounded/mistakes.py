@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.base.policy import Mixture, Policy, as_mixture, seat_agents
+from handzoo.envs.base.agent import Agent, Mixture, as_mixture, seat_agents
 from handzoo.envs.hit_me.rules import HIT, HOLD
 from handzoo.solvers.hit_me.bounded.bounds import opponents_in
 from handzoo.solvers.hit_me.bounded.frontier import Branches, Frontier, expand
@@ -29,7 +29,7 @@ class Mistake(NamedTuple):
     probability: float
 
 
-def costliest_mistakes(agent: Policy, reference: NetworkPlayer, count: int, seed: int) -> list[Mistake]:
+def costliest_mistakes(agent: Agent, reference: NetworkPlayer, count: int, seed: int) -> list[Mistake]:
     """By cost × reach × probability, which is what each gives away in an episode."""
     model, rng = Model.of(reference.game.rules, reference.stored.exploiter), np.random.default_rng(seed)
     found = [

@@ -8,6 +8,7 @@ import numpy as np
 from handzoo.core.errors import HandzooError
 from handzoo.core.mlp import Floats
 from handzoo.core.sparse import SparseNetwork
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import Rules
@@ -22,15 +23,17 @@ ROWS_AT_A_TIME = 512  # So that their features stay in the cache.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class NetworkPlayer:
+class NetworkPlayer(PolicyAgent):
     """The stored policy network gives the log-odds of hitting for every total at once."""
+
+    is_trusted = True
 
     game: HitMe
     stored: Stored
     id: str
 
     @property
-    def __name__(self) -> str:
+    def name(self) -> str:
         return self.id
 
     @property

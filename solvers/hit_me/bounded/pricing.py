@@ -8,6 +8,7 @@ import dataclasses
 import numpy as np
 from numpy.typing import NDArray
 
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.hit_me.fields import checked_rows, hit_or_hold
 from handzoo.envs.hit_me.game import HitMe
@@ -22,8 +23,10 @@ ROWS_AT_A_TIME = 4096
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class ModelResponse:
+class ModelResponse(PolicyAgent):
     """Takes the action that `model` prefers against `opponents`."""
+
+    is_trusted = True
 
     game: HitMe
     opponents: Opponents

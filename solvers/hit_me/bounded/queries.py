@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.jit import compiled
-from handzoo.envs.base.policy import Mixture, ask, may_write
+from handzoo.envs.base.agent import Mixture, is_trusted
+from handzoo.envs.base.policy import ask
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.observation import write_observation
 from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, STATE, WINNER_DEALS, Rules, card_of
@@ -54,6 +55,6 @@ def action_chances(game: HitMe, mixture: Mixture, nodes: Nodes) -> NDArray[np.fl
     chances = np.zeros((len(mixture.policies), *possible.shape, 2), np.float32)
     if len(nodes):
         for part, policy in enumerate(mixture.policies):
-            seen = observations.copy() if may_write(policy) else observations
+            seen = observations if is_trusted(policy) else observations.copy()
             chances[part][possible] = ask(policy, seen, np.ones((len(seen), 2), np.int8))
     return chances.transpose(1, 3, 0, 2)

@@ -7,18 +7,18 @@ import math
 import numpy as np
 
 from handzoo.core.errors import HandzooError
-from handzoo.envs.base.flags import whole_number
-from handzoo.envs.base.policy import (
+from handzoo.envs.base.agent import (
+    Agent,
     BySeat,
-    Masks,
     Mixture,
-    Observations,
-    Policy,
-    Probabilities,
+    PolicyAgent,
     as_mixture,
-    ask,
+    as_policy,
     seat_agents,
+    with_each_part,
 )
+from handzoo.envs.base.flags import whole_number
+from handzoo.envs.base.policy import Masks, Observations, Probabilities, ask
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me import counting
 from handzoo.solvers.hit_me.exact import standings
@@ -36,19 +36,19 @@ RESPONSE, SELF_PLAY = Matchup(BEST, AGENT), Matchup(AGENT, AGENT)
 TREMBLE = 1e-10  # Added to every move's chance, so that even a move never made tells something.
 
 
-def remembers_rounds(agent: Policy, game: HitMe) -> bool:
+def remembers_rounds(agent: Agent, game: HitMe) -> bool:
     """Whether earlier rounds tell something about how the agent will play this one."""
     return game.rounds > 1 and any(isinstance(each, Mixture) for each in seat_agents(agent, game.players))
 
 
-def require_memoryless(agent: Policy, game: HitMe) -> None:
+def require_memoryless(agent: Agent, game: HitMe) -> None:
     if remembers_rounds(agent, game):
         raise HandzooError(
             "A mixture keeps its draw from round to round, and an observation holds one round."
         )
 
 
-def draws_of(agent: Policy, game: HitMe) -> tuple[dict[str, Policy], list[float]]:
+def draws_of(agent: Agent, game: HitMe) -> tuple[dict[str, Agent], list[float]]:
     """The tables that an agent's mixtures may draw, by name, and their chances. In one round, just itself."""
     if not remembers_rounds(agent, game):
         return {AGENT: agent}, [1.0]
@@ -58,13 +58,13 @@ def draws_of(agent: Policy, game: HitMe) -> tuple[dict[str, Policy], list[float]
     return {f"draw {n}": BySeat(table) for n, table in enumerate(tables)}, list(map(math.prod, chances))
 
 
-def best_response_values(policy: Policy, game: HitMe) -> list[float]:
+def best_response_values(policy: Agent, game: HitMe) -> list[float]:
     """The most that each seat can expect when all the others play `policy`."""
     require_memoryless(policy, game)
     return [float(value) for value in traverse(game, {AGENT: policy}, [RESPONSE])[RESPONSE]]
 
 
-def exploitability(policy: Policy, game: HitMe, subgames: int | None = None) -> float:
+def exploitability(policy: Agent, game: HitMe, subgames: int | None = None) -> float:
     """NashConv over the number of seats, for the whole episode; for one player, the regret.
 
     It is exact, unless `subgames` keeps it to a fixed sample of that many opening deals.
@@ -78,13 +78,13 @@ def exploitability(policy: Policy, game: HitMe, subgames: int | None = None) -> 
     return max(0.0, float(np.mean(values[RESPONSE] - values.get(SELF_PLAY, 0.0))))
 
 
-def payoffs(agent: Policy, game: HitMe) -> Array:
+def payoffs(agent: Agent, game: HitMe) -> Array:
     tables, chances = draws_of(agent, game)
     values = traverse(game, tables, [Matchup(name, name) for name in tables])
     return np.asarray(np.average(list(values.values()), axis=0, weights=chances))
 
 
-def response_to(agent: Policy, game: HitMe, seat: int) -> tuple[SolvedPolicy, float]:
+def response_to(agent: Agent, game: HitMe, seat: int) -> tuple[SolvedPolicy, float]:
     """The best response of a seat, and what it earns. It takes a mixture to be drawn anew in each round."""
     keys, lanes, links = standings.all_keys(game.rules), 2 * game.max_rank + 1, {}
     hits = np.zeros((len(keys) - 1, counting.histories(game, game.players), lanes), np.uint16)
@@ -111,7 +111,7 @@ def response_to(agent: Policy, game: HitMe, seat: int) -> tuple[SolvedPolicy, fl
     return policy, float(np.average([values[matchup][seat] for matchup in earned], weights=chances))
 
 
-def action_values(agent: Policy, game: HitMe, observations: Observations, dealers: Array) -> Array:
+def action_values(agent: Agent, game: HitMe, observations: Observations, dealers: Array) -> Array:
     """`dealers` holds the seat that deals in each observation, for a by-seat agent."""
     require_memoryless(agent, game)
     rules, keys, states = game.rules, standings.all_keys(game.rules), game.decode(observations)
@@ -162,17 +162,14 @@ def _of_actions(game: HitMe, visit: Visit, terminal: TerminalPayoffs) -> Array:
     return both
 
 
-def _trembling(agent: Policy) -> Policy:
-    if isinstance(agent, BySeat):
-        return BySeat(tuple(map(_trembling, agent.agents)))
-    if isinstance(agent, Mixture):
-        return Mixture(tuple(map(_Trembling, agent.policies)), agent.weights)
-    return _Trembling(agent)
+def _trembling(agent: Agent) -> Agent:
+    return with_each_part(agent, lambda part: _Trembling(as_policy(part)))
 
 
 @dataclasses.dataclass(frozen=True)
-class _Trembling:
-    policy: Policy
+class _Trembling(PolicyAgent):
+    policy: PolicyAgent
+    game = None
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         return ask(self.policy, observations, action_masks) + TREMBLE

@@ -1,12 +1,12 @@
 """Solved strategies as policies, which find their place from the observation alone."""
 
 import dataclasses
-from typing import ClassVar
 
 import numpy as np
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.jit import internal_inlined, kernel
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.base.seats import seat_after
 from handzoo.envs.hit_me.fields import (
@@ -32,8 +32,8 @@ NOWHERE = -1
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class SolvedPolicy:
-    only_reads: ClassVar[bool] = True
+class SolvedPolicy(PolicyAgent):
+    is_trusted = True
 
     game: HitMe
     table: StrategyTable | SoloTable = dataclasses.field(repr=False)

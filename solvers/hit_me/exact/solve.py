@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from handzoo.core.cache import Cached, cached
-from handzoo.envs.base.policy import Policy
+from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me import counting, size
@@ -21,7 +21,7 @@ class Solution:
     """A policy with its exact returns by seat: in self-play, and of a best response to it."""
 
     game: HitMe
-    policy: Policy
+    policy: PolicyAgent
     values: tuple[float, ...]
     best_response_values: tuple[float, ...]
     standings: int

@@ -10,7 +10,8 @@ import numpy as np
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.progress import progress
-from handzoo.envs.base.policy import BySeat, Mixture, Policy, as_mixture, ask, may_write, seat_agents
+from handzoo.envs.base.agent import Agent, BySeat, Mixture, PolicyAgent, as_mixture, is_trusted, seat_agents
+from handzoo.envs.base.policy import ask
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, Rules
 from handzoo.solvers.hit_me import counting, size
@@ -55,7 +56,7 @@ def _forests(game: HitMe, openings: Array) -> Iterator[Forest]:
 
 def traverse(
     game: HitMe,
-    policies: Mapping[str, Policy],
+    policies: Mapping[str, Agent],
     matchups: list[Matchup],
     *,
     subgames: int | None = None,
@@ -165,10 +166,10 @@ def _chosen_openings(game: HitMe, subgames: int | None) -> tuple[Array, float]:
 
 
 def _strategies(
-    rules: Rules, forest: Forest, scratch: Scratch, standing: Array, seated: Mapping[str, tuple[Policy, ...]]
+    rules: Rules, forest: Forest, scratch: Scratch, standing: Array, seated: Mapping[str, tuple[Agent, ...]]
 ) -> dict[str, Array]:
     """From the agents in each position. A policy is asked once, and only where it plays."""
-    parts: dict[int, tuple[Policy, Array]] = {}
+    parts: dict[int, tuple[PolicyAgent, Array]] = {}
     for agents in seated.values():
         for position, agent in enumerate(agents):
             for part in as_mixture(agent).policies:
@@ -177,14 +178,14 @@ def _strategies(
     asked = {key: np.zeros((len(movers), lanes)) for key in parts}
     for observations, places in information_states.batches(rules, forest, standing):
         for number, (key, (part, plays)) in enumerate(parts.items(), 1):
-            needs_no_copy = plays.all() and (number == len(parts) or not may_write(part))
+            needs_no_copy = plays.all() and (number == len(parts) or is_trusted(part))
             rows = slice(None) if needs_no_copy else plays[movers[places // lanes]]
             if len(own := places[rows]):
                 asked[key].ravel()[own] = ask(part, observations[rows], np.ones((len(own), 2), np.int8))[
                     :, HIT
                 ]
 
-    def strategy_of(agent: Policy) -> Array:
+    def strategy_of(agent: Agent) -> Array:
         if isinstance(agent, Mixture):
             return _blend(rules, forest, scratch, [asked[id(part)] for part in agent.policies], agent.weights)
         return asked[id(agent)]

@@ -11,7 +11,7 @@ from open_spiel.python.algorithms import expected_game_score
 
 import handzoo
 from handzoo import HandzooError, agents
-from handzoo.envs.base.policy import Actor, BySeat, as_mixture, make_greedy
+from handzoo.envs.base.agent import Actor, BySeat, as_mixture, make_greedy
 from handzoo.envs.openspiel import load_game, to_openspiel
 from handzoo.evaluation.chopsticks import records
 from handzoo.evaluation.chopsticks.exact import EXACT

@@ -5,7 +5,7 @@ import pytest
 
 import handzoo
 from handzoo import agents
-from handzoo.envs.base.policy import make_greedy
+from handzoo.envs.base.agent import make_greedy
 from handzoo.evaluation import curve_point
 from handzoo.solvers.chopsticks import horizon, mixture_response, seating
 from handzoo.solvers.chopsticks.best_response import reachable

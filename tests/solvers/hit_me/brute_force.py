@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 
 from handzoo.envs import hit_me_v0
-from handzoo.envs.base.policy import as_mixture
+from handzoo.envs.base.agent import as_mixture
 
 
 @dataclasses.dataclass(eq=False)

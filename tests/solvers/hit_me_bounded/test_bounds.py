@@ -4,7 +4,7 @@ import pytest
 import handzoo
 from handzoo import agents
 from handzoo.core.mlp import Adam
-from handzoo.envs.base.policy import as_mixture
+from handzoo.envs.base.agent import as_mixture
 from handzoo.solvers.hit_me.bounded import shipped, tree
 from handzoo.solvers.hit_me.bounded.bounds import GRAVE_MISTAKE, bound_exploitability, certify
 from handzoo.solvers.hit_me.bounded.confidence import upper_limit

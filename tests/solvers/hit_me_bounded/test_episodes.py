@@ -5,7 +5,7 @@ import pytest
 
 import handzoo
 from handzoo import agents
-from handzoo.envs.base.policy import Actor, BySeat
+from handzoo.envs.base.agent import Actor, BySeat
 from handzoo.evaluation.matches import turns
 from handzoo.solvers.hit_me.bounded import bounds, confidence, standings, tree, usual_play
 from handzoo.solvers.hit_me.bounded.model import Model

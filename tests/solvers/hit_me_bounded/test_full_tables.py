@@ -7,7 +7,7 @@ import pytest
 
 import handzoo
 from handzoo import agents
-from handzoo.envs.base.policy import BySeat
+from handzoo.envs.base.agent import BySeat
 from handzoo.envs.base.seats import place_score
 from handzoo.envs.hit_me.rules import card_of
 from handzoo.evaluation.matches import turns

@@ -7,7 +7,7 @@ import pytest
 
 import handzoo
 from handzoo import agents
-from handzoo.envs.base.policy import as_mixture
+from handzoo.envs.base.agent import as_mixture
 from handzoo.envs.hit_me.rules import HIT, HOLD
 from handzoo.evaluation.hit_me import bounded
 from handzoo.evaluation.hit_me.bounded_blunders import find_blunders

@@ -10,7 +10,7 @@ import torch
 
 import handzoo
 from handzoo.core.mlp import Network
-from handzoo.envs.base.policy import as_mixture
+from handzoo.envs.base.agent import as_mixture
 from handzoo.evaluation.matches import turns
 from handzoo.solvers.hit_me.bounded import ranges, shipped, tree
 from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability

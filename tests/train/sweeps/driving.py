@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 
 PATIENCE = 240
 

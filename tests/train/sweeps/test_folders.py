@@ -6,7 +6,7 @@ import socket
 import filelock
 import pytest
 
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.cli.app import main
 from handzoo.core.errors import HandzooError
 from handzoo.train.config import Config

@@ -8,7 +8,7 @@ import tempfile
 
 import pytest
 
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.train.sweep_ray import local_ray, loopback_only
 from tests.train.sweeps.driving import PATIENCE, logged, results, sweeping, wait_for_checkpoints
 

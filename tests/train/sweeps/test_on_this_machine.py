@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from handzoo import configs
-from handzoo.agents import run_format
+from handzoo.agents.stored import run_format
 from handzoo.train import training
 from tests.train.sweeps.driving import PATIENCE, logged, results, sweeping, wait_for_checkpoints
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from handzoo.agents.preprocessing import Preprocessing, Seen, each_array, preprocessing_of, rows_of
-from handzoo.agents.wrapped import Wrapped, WrappedActor, name_of
+from handzoo.agents.external.preprocessing import Preprocessing, Seen, each_array, preprocessing_of, rows_of
+from handzoo.agents.external.wrapped import Wrapped, WrappedActor
 from handzoo.core.errors import HandzooError, require
-from handzoo.envs.base.policy import Masks, Observations, Policy, Probabilities, ask, sample_actions
+from handzoo.envs.base.agent import Agent, name_of
+from handzoo.envs.base.policy import Masks, Observations, Probabilities, ask, sample_actions
 
 Memory = NDArray[np.float32]  # (n, size), and zeros at the start of an episode.
 Answer = Callable[[Seen, Masks, Memory], tuple[Probabilities, Memory]]
@@ -21,19 +22,17 @@ UNWRAPPED = "No env was given, so the model is taken to see observations as hand
 
 def from_actor(
     act: Callable[[Observations, Masks, Any], Any], initial_state: ArrayLike | None = None
-) -> Policy:
+) -> Agent:
     """An agent that samples or remembers. `act(observations, masks, states)` gives `(actions, states)`.
 
     `states` has a row for each game, which starts every episode as `initial_state`, apart for each seat.
     """
     if not callable(act):
         raise HandzooError(f"from_actor takes a callable, not a {type(act).__name__}.")
-    return WrappedActor(
-        Wrapped(act, name_of(act)), None if initial_state is None else np.array(initial_state)
-    )
+    return WrappedActor(act, None if initial_state is None else np.array(initial_state), name_of(act))
 
 
-def from_function(function: Callable[[Any, NDArray[np.int8]], ArrayLike], *, env: Any = None) -> Policy:
+def from_function(function: Callable[[Any, NDArray[np.int8]], ArrayLike], *, env: Any = None) -> Agent:
     """Wrap `function(observation, action_mask)`, which returns one action or every action's probability.
 
     With `env`, the observation is the one that this env, with its wrappers, would give.
@@ -59,7 +58,7 @@ def from_function(function: Callable[[Any, NDArray[np.int8]], ArrayLike], *, env
     return agent_of(answer, Preprocessing() if env is None else preprocessing_of(env), name_of(function))
 
 
-def from_torch(module: Any, *, env: Any = None) -> Policy:
+def from_torch(module: Any, *, env: Any = None) -> Agent:
     """Wrap a torch module from observations to logits. It runs in eval mode, and is left as it was.
 
     With `env`, the observations are those that this env, with its wrappers, would give.
@@ -112,7 +111,7 @@ def evaluating(module: Any) -> Iterator[None]:
             part.training = was_training
 
 
-def agent_of(answer: Answer, steps: Preprocessing, name: str, memory_size: int = 0, **about: Any) -> Policy:
+def agent_of(answer: Answer, steps: Preprocessing, name: str, memory_size: int = 0, **about: Any) -> Agent:
     """A policy, or an actor if the model has a memory or sees a stack of frames."""
 
     def policy(observations: Observations, masks: Masks, /) -> Probabilities:
@@ -127,7 +126,7 @@ def agent_of(answer: Answer, steps: Preprocessing, name: str, memory_size: int =
             raise HandzooError("A stack of frames can be replayed only over one of handzoo's own envs.")
         size += steps.stack.size * (steps.game.observation_size + steps.game.num_actions)
     act = _Remembering(answer, steps, memory_size, np.random.default_rng(0))
-    return WrappedActor(dataclasses.replace(wrapped, call=act), np.zeros(size, np.float32))
+    return WrappedActor(act, np.zeros(size, np.float32), name, wrapped.assumptions, **about)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from handzoo.agents.preprocessing import LIBRARIES, Preprocessing, Seen, preprocessing_of, space_of
-from handzoo.agents.wrappers import UNWRAPPED, Memory, agent_of, evaluating, softmax_of
+from handzoo.agents.external.preprocessing import LIBRARIES, Preprocessing, Seen, preprocessing_of, space_of
+from handzoo.agents.external.wrappers import UNWRAPPED, Memory, agent_of, evaluating, softmax_of
 from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.flags import true_or_false
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import Masks, Policy, Probabilities
+from handzoo.envs.base.policy import Masks, Probabilities
 
 GIVE_ENV = "Give from_sb3 the env that it was trained on, with its wrappers and their statistics, as env=."
 
 
-def from_sb3(model: Any, *, env: Any = None, deterministic: bool = False) -> Policy:
+def from_sb3(model: Any, *, env: Any = None, deterministic: bool = False) -> Agent:
     """Wrap a model, which sees observations through the wrappers of `env`, or else of its own env.
 
     `deterministic` is that of `model.predict`. A model that learns action values always plays its best move.

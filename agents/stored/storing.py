@@ -1,46 +1,37 @@
 """An agent as one file of arrays and JSON. Reading it runs none of its author's code."""
 
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from handzoo.agents import run_format
-from handzoo.agents.named import name_given_to, named
-from handzoo.agents.onnx_policy import OnnxPolicy
+from handzoo.agents.external.onnx_policy import OnnxPolicy
+from handzoo.agents.named import named
+from handzoo.agents.stored import run_format
 from handzoo.agents.trained import NetworkPolicy, TablePolicy
+from handzoo.agents.uniform import Uniform
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import Tensors, write_tensors
-from handzoo.envs.base.catalog import make_game
+from handzoo.envs.base.agent import Agent, BySeat, Greedy, HasWeights, Mixture, make_greedy
+from handzoo.envs.base.catalog import CATALOG, make_game, part
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.policy import (
-    BySeat,
-    Greedy,
-    Masks,
-    Mixture,
-    Observations,
-    Policy,
-    Probabilities,
-    make_greedy,
-)
 
 WITH_WEIGHTS = (NetworkPolicy, TablePolicy, OnnxPolicy)
 STORABLE = "a NetworkPolicy, a TablePolicy, an ONNX network, a named agent, or a mixture or by_seat of them"
 
 
-def is_storable(agent: Policy) -> bool:
-    if isinstance(agent, WITH_WEIGHTS) or name_given_to(agent):
+def is_storable(agent: Agent) -> bool:
+    if isinstance(agent, HasWeights) or agent.catalog_name:
         return True
     return bool(parts := _parts(agent)) and all(map(is_storable, parts))
 
 
-def write_agent(path: Path, agent: Policy, game: Game, **notes: Any) -> None:
+def write_agent(path: Path, agent: Agent, game: Game, **notes: Any) -> None:
     tensors: Tensors = {}
     described = _described(agent, "", tensors, {})
     write_tensors(path, tensors, described | {"game": game.id, "flags": game.flags} | notes)
 
 
-def read_agent(path: Path, game: Game | None = None) -> Policy:
+def read_agent(path: Path, game: Game | None = None) -> Agent:
     """The agent in this file, which must be for `game` if that is given."""
     tensors, notes = run_format.read_tensors(path)
     with run_format.reading(path):
@@ -51,7 +42,7 @@ def read_agent(path: Path, game: Game | None = None) -> Policy:
     return make_greedy(agent) if notes.get("greedy") else agent
 
 
-def load_run(folder: run_format.Folder) -> Policy:
+def load_run(folder: run_format.Folder) -> Agent:
     """A run's final agent, playing the way that the run records. Its curve and scores are not needed."""
     record, path = run_format.read_record(Path(folder)), Path(folder, run_format.WEIGHTS)
     if not path.exists():
@@ -64,17 +55,17 @@ def load_run(folder: run_format.Folder) -> Policy:
     return make_greedy(agent) if record.greedy else agent
 
 
-def _parts(agent: Policy) -> tuple[Policy, ...]:
-    if isinstance(agent, Greedy | ForGame):
+def _parts(agent: Agent) -> tuple[Agent, ...]:
+    if isinstance(agent, Greedy):
         return (agent.policy,)
-    return agent.policies if isinstance(agent, Mixture) else agent.agents if isinstance(agent, BySeat) else ()
+    return agent.parts if isinstance(agent, Mixture) else agent.agents if isinstance(agent, BySeat) else ()
 
 
-def _described(agent: Policy, prefix: str, tensors: Tensors, prefixes: dict[int, str]) -> dict[str, Any]:
+def _described(agent: Agent, prefix: str, tensors: Tensors, prefixes: dict[int, str]) -> dict[str, Any]:
     """Adds the agent's arrays to `tensors`. A part that plays several seats is stored once."""
-    if name := name_given_to(agent.policy if isinstance(agent, ForGame) else agent):
+    if name := agent.catalog_name:
         return {"kind": "named", "name": name}
-    if isinstance(agent, WITH_WEIGHTS):
+    if isinstance(agent, HasWeights):
         prefix = prefixes.setdefault(id(agent), prefix)
         tensors |= {prefix + name: array for name, array in agent.tensors().items()}
         return {"kind": agent.kind} | ({"prefix": prefix} if prefix else {})
@@ -84,7 +75,7 @@ def _described(agent: Policy, prefix: str, tensors: Tensors, prefixes: dict[int,
     return {"kind": "by_seat" if isinstance(agent, BySeat) else "greedy", "parts": parts}
 
 
-def _built(notes: Mapping[str, Any], tensors: Tensors, game: Game, built: dict[str, Policy]) -> Policy:
+def _built(notes: Mapping[str, Any], tensors: Tensors, game: Game, built: dict[str, Agent]) -> Agent:
     kind, parts = notes["kind"], tuple(_built(part, tensors, game, built) for part in notes.get("parts", ()))
     if kind == "mixture":
         return Mixture(parts, tuple(notes["weights"]))
@@ -98,22 +89,16 @@ def _built(notes: Mapping[str, Any], tensors: Tensors, game: Game, built: dict[s
     return built[key]
 
 
-def _with_weights(kind: str, prefix: str, tensors: Tensors, game: Game) -> Policy:
+def _with_weights(kind: str, prefix: str, tensors: Tensors, game: Game) -> Agent:
     own = {name.removeprefix(prefix): array for name, array in tensors.items() if name.startswith(prefix)}
-    return dataclasses.replace({each.kind: each for each in WITH_WEIGHTS}[kind].from_tensors(own), game=game)
+    shared = {each.kind: each for each in WITH_WEIGHTS}
+    stored_as: Any = shared.get(kind) or part(CATALOG[game.id].stored[kind])
+    agent: Agent = stored_as.from_tensors(own, game)
+    return agent
 
 
-def _named(name: str, game: Game) -> Policy:
+def _named(name: str, game: Game) -> Agent:
     if (policy := named(name, game)) is None:
         raise ValueError(f"{game} has no agent named {name!r}")
     # A stored agent knows its game, though `random` serves for any.
-    return ForGame(policy, game) if name == "random" else policy
-
-
-@dataclasses.dataclass(frozen=True)
-class ForGame:
-    policy: Policy
-    game: Game
-
-    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        return self.policy(observations, action_masks)
+    return Uniform(game) if name == "random" else policy

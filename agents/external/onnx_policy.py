@@ -10,10 +10,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from handzoo.agents.wrappers import softmax_of
+from handzoo.agents.external.wrappers import softmax_of
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import CHUNK
+from handzoo.envs.base.agent import HasWeights, PolicyAgent
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 
@@ -23,13 +24,11 @@ SAMPLING = {"Bernoulli", "Multinomial"} | {
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class OnnxPolicy:
+class OnnxPolicy(PolicyAgent, HasWeights):
     """A softmax over the legal actions of the network's logits."""
 
     kind: ClassVar[str] = "onnx"
-    assumptions: ClassVar[tuple[str, ...]] = (
-        "The ONNX network is taken to map observations, as handzoo's envs give them, to logits.",
-    )
+    assumptions = ("The ONNX network is taken to map observations, as handzoo's envs give them, to logits.",)
 
     model: bytes = dataclasses.field(repr=False)  # With all of its weights inside.
     game: Game | None = None
@@ -80,8 +79,8 @@ class OnnxPolicy:
         return {"model": np.frombuffer(self.model, np.uint8)}
 
     @classmethod
-    def from_tensors(cls, tensors: Tensors) -> Self:
-        return cls(tensors["model"].tobytes())
+    def from_tensors(cls, tensors: Tensors, game: Game | None = None) -> Self:
+        return cls(tensors["model"].tobytes(), game)
 
     @functools.cached_property
     def _session(self) -> tuple[Any, list[tuple[str, bool, Any]], str, int | None]:

@@ -1,0 +1,1 @@
+"""Models and functions from other libraries, as agents."""
