@@ -20,15 +20,15 @@ from handzoo.core.mlp import Network
 from handzoo.envs import hit_me_v0
 from handzoo.envs.base.policy import sample_actions
 from handzoo.envs.hit_me.observation import layout
-from handzoo.solvers.hit_me.bounded.bounds import FEWEST_WALKS, bound_exploitability, certify, opponents_in
-from handzoo.solvers.hit_me.bounded.estimator import Estimator
-from handzoo.solvers.hit_me.bounded.fitting import fit
-from handzoo.solvers.hit_me.bounded.hands import TOTALS
-from handzoo.solvers.hit_me.bounded.heads_up import WIDTH_WITH_STAKES
-from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.responder import Responder
-from handzoo.solvers.hit_me.bounded.shipped import REFERENCE_IDS, exploiter_for
+from handzoo.solvers.hit_me.bounds.certify import FEWEST_WALKS, bound_exploitability, certify, opponents_in
+from handzoo.solvers.hit_me.bounds.estimator import Estimator
+from handzoo.solvers.hit_me.bounds.fitting import fit
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.responder import Responder
 from handzoo.solvers.hit_me.exact.best_response import exploitability
+from handzoo.solvers.hit_me.network.hands import TOTALS
+from handzoo.solvers.hit_me.network.heads_up import WIDTH_WITH_STAKES
+from handzoo.solvers.hit_me.reference.shipped import REFERENCE_IDS, exploiter_for
 
 SEEDS = 100
 

@@ -10,8 +10,8 @@ from handzoo.envs.base.agent import as_mixture
 from handzoo.envs.hit_me.rules import HIDDEN, HOLD
 from handzoo.evaluation.hit_me_chart import BLUFF_MARGIN, SURE, find_bluffs, first_decisions
 from handzoo.evaluation.matches import duel, estimate, turns, turns_from
-from handzoo.solvers.hit_me.bounded.queries import action_chances
-from handzoo.solvers.hit_me.bounded.tree import replay
+from handzoo.solvers.hit_me.public.queries import action_chances
+from handzoo.solvers.hit_me.public.tree import replay
 
 GAME, ROUNDS = handzoo.game("hit_me"), 100_000
 CARDS = np.array([card for card in range(-10, 11) if card])

@@ -5,7 +5,7 @@ import numpy as np
 import handzoo
 from handzoo.envs.hit_me.rules import HIDDEN, HOLD
 from handzoo.evaluation.matches import duel, estimate, turns
-from handzoo.solvers.hit_me.bounded.shipped import REFERENCE_IDS
+from handzoo.solvers.hit_me.reference.shipped import REFERENCE_IDS
 
 EPISODES = 200_000
 

@@ -14,12 +14,13 @@ from handzoo.evaluation.hit_me.bounded_blunders import find_blunders
 from handzoo.evaluation.matches import duel, gain
 from handzoo.evaluation.protocol import Request, Response, Scorer, gaps
 from handzoo.evaluation.scorecard import Figure, Scores
-from handzoo.solvers.hit_me.bounded import bounds, reference
-from handzoo.solvers.hit_me.bounded.confidence import upper_limit
-from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
-from handzoo.solvers.hit_me.bounded.pricing import ModelResponse
-from handzoo.solvers.hit_me.bounded.responder import LOWER
+from handzoo.solvers.hit_me.bounds import certify as bounds
+from handzoo.solvers.hit_me.bounds.confidence import upper_limit
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.pricing import ModelResponse
+from handzoo.solvers.hit_me.bounds.responder import LOWER
+from handzoo.solvers.hit_me.reference import solution as reference
+from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 
 PRECISION = 0.003
 

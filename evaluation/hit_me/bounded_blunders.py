@@ -6,9 +6,9 @@ from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, card_of
 from handzoo.evaluation.hit_me.blunders import KEPT
 from handzoo.evaluation.scorecard import Blunder
-from handzoo.solvers.hit_me.bounded.mistakes import Mistake, costliest_mistakes
-from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
-from handzoo.solvers.hit_me.bounded.queries import observations_at
+from handzoo.solvers.hit_me.bounds.mistakes import Mistake, costliest_mistakes
+from handzoo.solvers.hit_me.public.queries import observations_at
+from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 
 
 def find_blunders(

@@ -7,8 +7,8 @@ import typer
 
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.solvers.hit_me.bounded import shipped
-from handzoo.solvers.hit_me.bounded.bounds import why_unbounded
+from handzoo.solvers.hit_me.bounds.certify import why_unbounded
+from handzoo.solvers.hit_me.reference import shipped
 
 
 def rebuild(

@@ -13,9 +13,9 @@ from handzoo.core.errors import HandzooError
 from handzoo.core.files import write_atomically
 from handzoo.core.progress import progress
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
-from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
-from handzoo.solvers.hit_me.bounded.shipped import Stored, digest, read_networks
+from handzoo.solvers.hit_me.bounds.certify import bound_exploitability
+from handzoo.solvers.hit_me.reference.player import NetworkPlayer
+from handzoo.solvers.hit_me.reference.shipped import Stored, digest, read_networks
 from handzoo.train.reference.learner import Learner, Settings
 
 STEPS_BETWEEN_CHECKPOINTS = 250

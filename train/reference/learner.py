@@ -17,13 +17,13 @@ from torch import Tensor, nn
 
 from handzoo.core.mlp import Network
 from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me.bounded.features import adapted, width_of
-from handzoo.solvers.hit_me.bounded.hands import TOTALS, Features
-from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.ranges import OUTPUTS, TREMBLE, can_track
-from handzoo.solvers.hit_me.bounded.shipped import Networks
-from handzoo.solvers.hit_me.bounded.standings import made_zero_sum
-from handzoo.solvers.hit_me.bounded.value_net import predict
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.network.features import adapted, width_of
+from handzoo.solvers.hit_me.network.hands import TOTALS, Features
+from handzoo.solvers.hit_me.network.value_net import predict
+from handzoo.solvers.hit_me.public.standings import made_zero_sum
+from handzoo.solvers.hit_me.reference.ranges import OUTPUTS, TREMBLE, can_track
+from handzoo.solvers.hit_me.reference.shipped import Networks
 from handzoo.train.common.neural import CPU_HAS_HALF
 from handzoo.train.reference import tracking
 from handzoo.train.reference.muon import Muon

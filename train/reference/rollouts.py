@@ -10,13 +10,13 @@ import torch
 from handzoo.core.mlp import Floats
 from handzoo.envs.base.policy import sample_actions
 from handzoo.envs.hit_me.rules import ROUND, Rules
-from handzoo.solvers.hit_me.bounded.features import blank_features, writers
-from handzoo.solvers.hit_me.bounded.hands import Features
-from handzoo.solvers.hit_me.bounded.heads_up import HORIZON
-from handzoo.solvers.hit_me.bounded.ranges import can_track
-from handzoo.solvers.hit_me.bounded.standings import final_values
-from handzoo.solvers.hit_me.bounded.tree import HOLD_CHILD, OVER, at_standings, children_of, openings
-from handzoo.solvers.hit_me.bounded.usual_play import usual_standings
+from handzoo.solvers.hit_me.network.features import blank_features, writers
+from handzoo.solvers.hit_me.network.hands import Features
+from handzoo.solvers.hit_me.network.heads_up import HORIZON
+from handzoo.solvers.hit_me.public.standings import final_values
+from handzoo.solvers.hit_me.public.tree import HOLD_CHILD, OVER, at_standings, children_of, openings
+from handzoo.solvers.hit_me.public.usual_play import usual_standings
+from handzoo.solvers.hit_me.reference.ranges import can_track
 
 LEAST_EXPLORATION = 0.08
 LONGEST_SHARE = 0.2  # Of the rounds, from a game of HORIZON rounds, so that the network plays any number.

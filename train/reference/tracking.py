@@ -1,4 +1,4 @@
-"""The play of `solvers.hit_me.bounded.ranges` in torch, so that gradients pass through its feedback."""
+"""The play of `solvers.hit_me.reference.ranges` in torch, so that gradients pass through its feedback."""
 
 import numpy as np
 import torch
@@ -6,9 +6,9 @@ from torch import Tensor
 
 from handzoo.core.mlp import Floats, Network
 from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me.bounded import ranges
-from handzoo.solvers.hit_me.bounded.ranges import GAINS_AT, SHARES, TREMBLE, WANTED_AT
-from handzoo.solvers.hit_me.bounded.tree import Nodes
+from handzoo.solvers.hit_me.public.tree import Nodes
+from handzoo.solvers.hit_me.reference import ranges
+from handzoo.solvers.hit_me.reference.ranges import GAINS_AT, SHARES, TREMBLE, WANTED_AT
 
 # On the advantage of hitting in an endgame: after a hold, and after the opponent's last hit. The first is
 # gentle, since a best response to the range would be predictable, and so invite bluffs.

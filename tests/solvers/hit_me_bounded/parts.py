@@ -5,11 +5,11 @@ import numpy as np
 from handzoo import agents
 from handzoo.core.mlp import Network
 from handzoo.envs.hit_me.observation import layout
-from handzoo.solvers.hit_me.bounded import hands, heads_up
-from handzoo.solvers.hit_me.bounded.bounds import opponents_in
-from handzoo.solvers.hit_me.bounded.estimator import Estimator
-from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.responder import Responder
+from handzoo.solvers.hit_me.bounds.certify import opponents_in
+from handzoo.solvers.hit_me.bounds.estimator import Estimator
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.responder import Responder
+from handzoo.solvers.hit_me.network import hands, heads_up
 
 MODES = ("match", "winner_deals", "running_total", "signed_total")
 

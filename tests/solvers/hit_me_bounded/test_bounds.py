@@ -5,16 +5,17 @@ import handzoo
 from handzoo import agents
 from handzoo.core.mlp import Adam
 from handzoo.envs.base.agent import as_mixture
-from handzoo.solvers.hit_me.bounded import shipped, tree
-from handzoo.solvers.hit_me.bounded.bounds import GRAVE_MISTAKE, bound_exploitability, certify
-from handzoo.solvers.hit_me.bounded.confidence import upper_limit
-from handzoo.solvers.hit_me.bounded.estimator import Estimator
-from handzoo.solvers.hit_me.bounded.fitting import fit
-from handzoo.solvers.hit_me.bounded.frontier import Frontier, expand
-from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.responder import MODELLED, UPPER
-from handzoo.solvers.hit_me.bounded.value_net import error_slope, predict
+from handzoo.solvers.hit_me.bounds.certify import GRAVE_MISTAKE, bound_exploitability, certify
+from handzoo.solvers.hit_me.bounds.confidence import upper_limit
+from handzoo.solvers.hit_me.bounds.estimator import Estimator
+from handzoo.solvers.hit_me.bounds.fitting import fit
+from handzoo.solvers.hit_me.bounds.frontier import Frontier, expand
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.responder import MODELLED, UPPER
 from handzoo.solvers.hit_me.exact.best_response import exploitability
+from handzoo.solvers.hit_me.network.value_net import error_slope, predict
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.reference import shipped
 from tests.solvers.hit_me.policies import quirky, quirky_mixture
 from tests.solvers.hit_me_bounded.parts import after_a_rare_opening, erring, responder, untrained
 

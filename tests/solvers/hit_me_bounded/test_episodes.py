@@ -7,13 +7,15 @@ import handzoo
 from handzoo import agents
 from handzoo.envs.base.agent import Actor, BySeat
 from handzoo.evaluation.matches import turns
-from handzoo.solvers.hit_me.bounded import bounds, confidence, standings, tree, usual_play
-from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.positions import read_positions
-from handzoo.solvers.hit_me.bounded.queries import observations_at
-from handzoo.solvers.hit_me.bounded.responder import UPPER
+from handzoo.solvers.hit_me.bounds import certify as bounds
+from handzoo.solvers.hit_me.bounds import confidence
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.responder import UPPER
 from handzoo.solvers.hit_me.exact import standings as exact_standings
 from handzoo.solvers.hit_me.exact.best_response import best_response_values, exploitability
+from handzoo.solvers.hit_me.public import standings, tree, usual_play
+from handzoo.solvers.hit_me.public.positions import read_positions
+from handzoo.solvers.hit_me.public.queries import observations_at
 from tests.solvers.hit_me.policies import quirky, quirky_mixture
 from tests.solvers.hit_me_bounded.parts import MODES, responder, untrained
 

@@ -11,15 +11,16 @@ from handzoo.envs.base.agent import BySeat
 from handzoo.envs.base.seats import place_score
 from handzoo.envs.hit_me.rules import card_of
 from handzoo.evaluation.matches import turns
-from handzoo.solvers.hit_me.bounded import bounds, standings, tree, usual_play
-from handzoo.solvers.hit_me.bounded.estimator import Estimator
-from handzoo.solvers.hit_me.bounded.features import blank_features, writers
-from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.payoffs import scales_of
-from handzoo.solvers.hit_me.bounded.positions import read_positions
-from handzoo.solvers.hit_me.bounded.queries import observations_at
-from handzoo.solvers.hit_me.bounded.responder import UPPER, Responder
+from handzoo.solvers.hit_me.bounds import certify as bounds
+from handzoo.solvers.hit_me.bounds.estimator import Estimator
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.responder import UPPER, Responder
 from handzoo.solvers.hit_me.exact.best_response import best_response_values, exploitability
+from handzoo.solvers.hit_me.network.features import blank_features, writers
+from handzoo.solvers.hit_me.network.payoffs import scales_of
+from handzoo.solvers.hit_me.public import standings, tree, usual_play
+from handzoo.solvers.hit_me.public.positions import read_positions
+from handzoo.solvers.hit_me.public.queries import observations_at
 from tests.solvers.hit_me.policies import quirky, quirky_mixture
 from tests.solvers.hit_me_bounded.parts import responder, untrained
 from tests.solvers.hit_me_bounded.test_episodes import exhaustive_returns

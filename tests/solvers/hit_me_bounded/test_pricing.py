@@ -14,8 +14,8 @@ from handzoo.evaluation.hit_me.bounded_blunders import find_blunders
 from handzoo.evaluation.matches import play, turns
 from handzoo.evaluation.protocol import Request
 from handzoo.evaluation.scoring import curve_point
-from handzoo.solvers.hit_me.bounded.model import Model
-from handzoo.solvers.hit_me.bounded.pricing import ModelResponse
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.pricing import ModelResponse
 from handzoo.solvers.hit_me.exact.best_response import best_response_values
 from tests.solvers.hit_me.policies import quirky
 from tests.solvers.hit_me_bounded.parts import erring, untrained

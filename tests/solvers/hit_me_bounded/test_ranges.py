@@ -12,12 +12,13 @@ import handzoo
 from handzoo.core.mlp import Network
 from handzoo.envs.base.agent import as_mixture
 from handzoo.evaluation.matches import turns
-from handzoo.solvers.hit_me.bounded import ranges, shipped, tree
-from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
-from handzoo.solvers.hit_me.bounded.features import width_of
-from handzoo.solvers.hit_me.bounded.policy import NetworkPlayer
-from handzoo.solvers.hit_me.bounded.queries import action_chances
+from handzoo.solvers.hit_me.bounds.certify import bound_exploitability
 from handzoo.solvers.hit_me.exact.best_response import exploitability
+from handzoo.solvers.hit_me.network.features import width_of
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.public.queries import action_chances
+from handzoo.solvers.hit_me.reference import ranges, shipped
+from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 from handzoo.train.reference import tracking
 from handzoo.train.reference.rollouts import Rollouts
 from tests.solvers.hit_me_bounded.parts import untrained

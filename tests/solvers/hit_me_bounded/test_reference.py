@@ -7,9 +7,9 @@ import pytest
 import handzoo
 from handzoo import agents
 from handzoo.evaluation.matches import duel, play, turns
-from handzoo.solvers.hit_me.bounded import shipped
-from handzoo.solvers.hit_me.bounded.bounds import bound_exploitability
+from handzoo.solvers.hit_me.bounds.certify import bound_exploitability
 from handzoo.solvers.hit_me.exact.best_response import exploitability
+from handzoo.solvers.hit_me.reference import shipped
 from handzoo.train.reference import build
 from handzoo.train.reference.learner import Learner, Settings
 

@@ -1,0 +1,1 @@
+"""Bounds on exploitability, for games too large to traverse."""
