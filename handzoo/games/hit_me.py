@@ -14,6 +14,13 @@ V0 = Entry(
         "lookahead": "handzoo.agents.hit_me.heuristics:Lookahead",
         "rule_of_thumb": "handzoo.agents.hit_me.heuristics:Threshold",
     },
+    stored={
+        "hit_me_strategy_table": "handzoo.solvers.hit_me.exact.policy:SolvedPolicy",
+        "hit_me_solo_table": "handzoo.solvers.hit_me.exact.policy:SoloPolicy",
+        "hit_me_network": "handzoo.solvers.hit_me.reference.player:NetworkPlayer",
+        "hit_me_large_table": "handzoo.solvers.hit_me.reference.large_table:LargeTablePlayer",
+        "hit_me_model_response": "handzoo.solvers.hit_me.bounds.pricing:ModelResponse",
+    },
     best_heuristic="handzoo.evaluation.hit_me.sampled:best_heuristic",
     solvers=(
         "handzoo.solvers.hit_me.exact.solve:ONE_PLAYER",

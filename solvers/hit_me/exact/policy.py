@@ -1,12 +1,14 @@
 """Solved strategies as policies, which find their place from the observation alone."""
 
 import dataclasses
+from typing import ClassVar, Self
 
 import numpy as np
 
 from handzoo.core.errors import HandzooError
+from handzoo.core.files import Tensors
 from handzoo.core.jit import internal_inlined, kernel
-from handzoo.envs.base.agent import PolicyAgent
+from handzoo.envs.base.agent import HasWeights, PolicyAgent
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.base.seats import seat_after
 from handzoo.envs.hit_me.fields import (
@@ -24,34 +26,130 @@ from handzoo.envs.hit_me.observation import Floats
 from handzoo.envs.hit_me.rules import ROUND, WINNER_DEALS, Rules
 from handzoo.solvers.hit_me.exact.cfr import CERTAIN
 from handzoo.solvers.hit_me.exact.equilibrium import StrategyTable, is_mirrored
-from handzoo.solvers.hit_me.exact.solo import SoloTable, is_hit
-from handzoo.solvers.hit_me.exact.standings import with_figure
+from handzoo.solvers.hit_me.exact.showdown import reach_of_totals
+from handzoo.solvers.hit_me.exact.solo import SoloTable, blank_table, is_hit
+from handzoo.solvers.hit_me.exact.standings import OVER, keys_of, standings_of, with_figure
 from handzoo.solvers.hit_me.exact.tree import Array
 
 NOWHERE = -1
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class SolvedPolicy(PolicyAgent):
+class SolvedPolicy(PolicyAgent, HasWeights):
+    """Plays a table with a probability for every information set: an equilibrium, or a best response."""
+
+    kind: ClassVar[str] = "hit_me_strategy_table"
     is_trusted = True
 
     game: HitMe
-    table: StrategyTable | SoloTable = dataclasses.field(repr=False)
-    may_mirror: bool = True
+    table: StrategyTable = dataclasses.field(repr=False)
+    may_mirror: bool = True  # Whether the table leaves out openings that mirror others, where any do.
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         rules = self.game.rules
-        rows, at = checked_rows(rules, observations), places_in(rules)
+        rows = checked_rows(rules, observations)
         hits = np.empty(len(rows))
-        if isinstance(self.table, StrategyTable):
-            _look_up(rules, at, self.table, self.may_mirror and is_mirrored(rules), rows, hits)
-        else:
-            _look_up_alone(rules, at, self.table, rows, np.empty(2 * rules.max_rank, np.int64), hits)
-        if (lost := hits == NOWHERE).any():
-            if np.asarray(action_masks)[lost].any():
-                raise HandzooError(f"An observation cannot arise in {self.game}. Are the flags the env's?")
-            hits[lost] = 0
-        return hit_or_hold(hits)
+        _look_up(rules, places_in(rules), self.table, self.may_mirror and is_mirrored(rules), rows, hits)
+        return _probabilities(self.game, hits, action_masks)
+
+    def tensors(self) -> Tensors:
+        """The table's arrays, with a plain row for each standing in place of its key."""
+        tensors = self.table._asdict()
+        tensors["standings"] = standings_of(self.game.rules, tensors.pop("keys")[1:])
+        tensors["table_of"] = self.table.table_of[1:]
+        tensors["may_mirror"] = np.array([self.may_mirror])
+        return tensors
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors, game: HitMe, /) -> Self:
+        """The policy that `tensors` wrote. Raises ValueError if the arrays do not fit the game."""
+        table = StrategyTable(
+            strategies=tensors["strategies"],
+            keys=_stored_keys(game, tensors),
+            table_of=np.insert(tensors["table_of"], 0, 0),
+            roots=tensors["roots"],
+            fork_of=tensors["fork_of"],
+            movers=tensors["movers"],
+            children=tensors["children"],
+        )
+        if not _is_sound(game, table):
+            raise ValueError(f"its strategy table does not fit {game}")
+        return cls(game, table, bool(tensors["may_mirror"].item()))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class SoloPolicy(PolicyAgent, HasWeights):
+    """Plays the optimum for one player."""
+
+    kind: ClassVar[str] = "hit_me_solo_table"
+    is_trusted = True
+
+    game: HitMe
+    table: SoloTable = dataclasses.field(repr=False)
+
+    def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
+        rules = self.game.rules
+        rows = checked_rows(rules, observations)
+        hand = np.empty(2 * rules.max_rank, np.int64)
+        hits = np.empty(len(rows))
+        _look_up_alone(rules, places_in(rules), self.table, rows, hand, hits)
+        return _probabilities(self.game, hits, action_masks)
+
+    def tensors(self) -> Tensors:
+        """By standing: the value of holding at each total, and a bit for each hand that says to hit."""
+        rules = self.game.rules
+        return {
+            "standings": standings_of(rules, self.table.keys[1:]),
+            "holds": self.table.holds[:, : 2 * reach_of_totals(rules) + 1],
+            "hits": self.table.hits,
+        }
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors, game: HitMe, /) -> Self:
+        """The policy that `tensors` wrote. Raises ValueError if the arrays do not fit the game."""
+        table = blank_table(game.rules, _stored_keys(game, tensors))
+        holds = table.holds[:, : 2 * reach_of_totals(game.rules) + 1]
+        if (tensors["holds"].shape, tensors["hits"].shape) != (holds.shape, table.hits.shape):
+            raise ValueError(f"its table of hands does not fit {game}")
+        holds[:] = tensors["holds"]
+        table.hits[:] = tensors["hits"]
+        return cls(game, table)
+
+
+def _probabilities(game: HitMe, hits: Array, action_masks: Masks) -> Probabilities:
+    is_lost = hits == NOWHERE
+    if is_lost.any():
+        if np.asarray(action_masks)[is_lost].any():
+            raise HandzooError(f"An observation cannot arise in {game}. Are the flags the env's?")
+        hits[is_lost] = 0
+    return hit_or_hold(hits)
+
+
+def _stored_keys(game: HitMe, tensors: Tensors) -> Array:
+    standings = tensors["standings"]
+    if not len(standings) or standings.shape[1:] != (1 + game.players,):
+        raise ValueError(f"its standings do not fit {game}")
+    return np.insert(keys_of(game.rules, standings), 0, OVER)
+
+
+def _is_sound(game: HitMe, table: StrategyTable) -> bool:
+    """Whether every link leads onward and within the table. The compiled look-up checks no bounds."""
+    lanes = 2 * game.max_rank + 1
+    nodes = len(table.fork_of)
+    forks = np.flatnonzero(table.fork_of != NOWHERE)
+    return bool(
+        table.strategies.shape[1:] == (nodes, lanes)
+        and table.table_of.shape == table.keys.shape
+        and table.roots.shape == (lanes**game.players,)
+        and table.movers.shape == forks.shape
+        and table.children.shape == (len(forks), lanes)
+        and np.array_equal(table.fork_of[forks], np.arange(len(forks)))
+        and ((table.table_of >= 0) & (table.table_of < len(table.strategies))).all()
+        and ((table.movers >= 0) & (table.movers < game.players)).all()
+        and ((table.roots >= NOWHERE) & (table.roots < nodes)).all()
+        and ((table.children == NOWHERE) | (table.children > forks[:, None])).all()
+        and (table.children < nodes).all()
+    )
 
 
 @internal_inlined

@@ -39,11 +39,8 @@ def find_optimum(game: HitMe) -> tuple[SoloTable, float]:
     part = game if game.mode == "signed_total" else dataclasses.replace(game, mode="round", rounds=1)
     rules, keys = part.rules, standings.all_keys(part.rules)
     sizes = counting.hands(2 * game.max_rank, rules.copies, game.max_hits)
-    layer_starts = np.cumsum([0, *((size + 7) // 8 for size in sizes)])
-    holds = np.zeros((len(keys) - 1, 2 * game.max_rank * (2 + game.max_hits) + LANES))
-    table = SoloTable(
-        keys, holds, _earlier(rules), layer_starts, np.zeros((len(holds), layer_starts[-1]), np.uint8)
-    )
+    table = blank_table(rules, keys)
+    holds = table.holds
     values = np.zeros((len(keys), 1))
     with progress(f"Solving {game}", len(holds)) as bar:
         for standing, key in enumerate(keys[1:]):
@@ -55,6 +52,15 @@ def find_optimum(game: HitMe) -> tuple[SoloTable, float]:
 
             values[standing + 1] = _solve_round(rules, table, standing, sizes, report)
     return table, float(values[-1, 0]) * (game.rounds // part.rounds)
+
+
+def blank_table(rules: Rules, keys: Array) -> SoloTable:
+    """A table for these standings that holds everywhere."""
+    sizes = counting.hands(2 * rules.max_rank, rules.copies, rules.max_hits)
+    layer_starts = np.cumsum([0, *((size + 7) // 8 for size in sizes)])
+    holds = np.zeros((len(keys) - 1, 2 * rules.max_rank * (2 + rules.max_hits) + LANES))
+    hits = np.zeros((len(holds), layer_starts[-1]), np.uint8)
+    return SoloTable(keys, holds, _earlier(rules), layer_starts, hits)
 
 
 def _earlier(rules: Rules) -> Array:

@@ -9,7 +9,7 @@ from handzoo.envs.base.seats import seat_name
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me import counting, size
 from handzoo.solvers.hit_me.exact import best_response, equilibrium, solo
-from handzoo.solvers.hit_me.exact.policy import SolvedPolicy
+from handzoo.solvers.hit_me.exact.policy import SoloPolicy, SolvedPolicy
 from handzoo.solvers.protocol import Solver
 
 # A small game is solved more closely, since that costs next to nothing.
@@ -96,7 +96,7 @@ def solve_alone(game: HitMe) -> Solution:
         return Cached(table._asdict(), {"value": value})
 
     tensors, facts = cached("optimum", game, [__name__], compute)
-    policy, values = SolvedPolicy(game, solo.SoloTable(**tensors)), (facts["value"],)
+    policy, values = SoloPolicy(game, solo.SoloTable(**tensors)), (facts["value"],)
     return Solution(game, policy, values, values, counting.most_standings(game))
 
 

@@ -56,6 +56,26 @@ def first_key(rules: Rules) -> int:
     return _first_key(rules, np.zeros(1, STATE))
 
 
+def keys_of(rules: Rules, standings: Array) -> Array:
+    """The key of each standing: a row of the rounds left, and then each position's figure."""
+    bits = 62 // (rules.players + 1)
+    keys = standings[:, 0].astype(np.int64)
+    for figures in standings[:, 1:].T:
+        keys = (keys << bits) + figures + (1 << (bits - 1))
+    return keys
+
+
+def standings_of(rules: Rules, keys: Array) -> Array:
+    """The inverse of `keys_of`."""
+    bits = 62 // (rules.players + 1)
+    standings = np.empty((len(keys), 1 + rules.players), np.int64)
+    for position in reversed(range(rules.players)):
+        keys, digits = np.divmod(keys, 1 << bits)
+        standings[:, 1 + position] = digits - (1 << (bits - 1))
+    standings[:, 0] = keys
+    return standings
+
+
 def state_at(rules: Rules, key: int) -> Array:
     """One state with this standing and no cards."""
     bits, states = 62 // (rules.players + 1), np.zeros(1, STATE)

@@ -1,5 +1,7 @@
 """The value network of a best response. Any network gives valid bounds; a good one gives tight ones."""
 
+import itertools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,14 @@ from handzoo.core.jit import compiled, kernel
 from handzoo.core.mlp import Floats, Network
 from handzoo.core.sparse import SparseNetwork
 from handzoo.solvers.hit_me.network.hands import TOTALS, Features
+
+
+def require_layers(network: Network, *, outputs: int, inputs: int | None = None) -> None:
+    """Raise ValueError unless a loaded network has these sizes, since compiled code checks no bounds."""
+    sizes = [len(network.weights[0]) if inputs is None else inputs, *map(len, network.biases)]
+    shapes = [weight.shape for weight in network.weights]
+    if shapes != list(itertools.pairwise(sizes)) or sizes[-1] != outputs:
+        raise ValueError(f"a network has layers of the shapes {shapes}, which do not fit its game")
 
 
 def predict(model: Network | SparseNetwork, features: Features) -> Floats:

@@ -20,6 +20,12 @@ NO_BOUND = f"Exploitability cannot be bounded for more than {MOST_SEATS} players
 
 
 class LargeTablePlayer(NetworkPlayer):
+    kind = "hit_me_large_table"
+
+    @staticmethod
+    def _rules_of_network(game: HitMe) -> Rules:
+        return game.rules._replace(players=MOST_SEATS)
+
     def _read(self, observations: Observations) -> tuple[Rules, Positions]:
         small, seen = (
             dataclasses.replace(self.game, players=MOST_SEATS),

@@ -2,35 +2,46 @@
 
 import dataclasses
 import functools
+from typing import ClassVar, Self
 
 import numpy as np
 
 from handzoo.core.errors import HandzooError
-from handzoo.core.mlp import Floats
+from handzoo.core.files import Tensors
+from handzoo.core.mlp import Floats, Network
 from handzoo.core.sparse import SparseNetwork
-from handzoo.envs.base.agent import PolicyAgent
+from handzoo.envs.base.agent import HasWeights, PolicyAgent
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me.network.features import blank_features, writers
+from handzoo.solvers.hit_me.network.features import blank_features, width_of, writers
+from handzoo.solvers.hit_me.network.hands import TOTALS
+from handzoo.solvers.hit_me.network.value_net import require_layers
 from handzoo.solvers.hit_me.public.positions import Positions, read_positions
 from handzoo.solvers.hit_me.public.tree import Nodes
 from handzoo.solvers.hit_me.reference.one_at_a_time import OneAtATime
-from handzoo.solvers.hit_me.reference.ranges import Slots, decisions_behind, tracked_log_odds
-from handzoo.solvers.hit_me.reference.shipped import Stored
+from handzoo.solvers.hit_me.reference.ranges import (
+    OUTPUTS,
+    Slots,
+    can_track,
+    decisions_behind,
+    tracked_log_odds,
+)
+from handzoo.solvers.hit_me.reference.shipped import Networks, Stored
 
 ROWS_AT_A_TIME = 512  # So that their features stay in the cache.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class NetworkPlayer(PolicyAgent):
+class NetworkPlayer(PolicyAgent, HasWeights):
     """The stored policy network gives the log-odds of hitting for every total at once."""
 
+    kind: ClassVar[str] = "hit_me_network"
     is_trusted = True
 
     game: HitMe
-    stored: Stored
-    id: str
+    stored: Stored | Networks  # A reference's networks come with their certificate.
+    id: str = "hit_me_network"
 
     @property
     def name(self) -> str:
@@ -39,6 +50,39 @@ class NetworkPlayer(PolicyAgent):
     @property
     def tracks_ranges(self) -> bool:
         return self.stored.endgame_weights is not None
+
+    @property
+    def certified_exploitability(self) -> float | None:
+        """The certificate's upper bound, if it has one for this very game."""
+        if isinstance(self.stored, Stored) and self.stored.game == self.game:
+            return self.stored.certificate.get("upper")
+        return None
+
+    def tensors(self) -> Tensors:
+        """The policy network, the value network of a best response to it, and any endgame weights."""
+        tensors = self.stored.policy.tensors("policy.") | self.stored.exploiter.tensors("model.")
+        if self.stored.endgame_weights is not None:
+            tensors["endgame_weights"] = self.stored.endgame_weights
+        return tensors
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors, game: HitMe, /) -> Self:
+        """The player that `tensors` wrote. Raises ValueError if the arrays do not fit the game."""
+        rules = cls._rules_of_network(game)
+        policy = Network.from_tensors(tensors, "policy.")
+        exploiter = Network.from_tensors(tensors, "model.")
+        endgame_weights = tensors.get("endgame_weights")
+        if endgame_weights is not None:
+            if not can_track(rules) or endgame_weights.shape != (2,):
+                raise ValueError(f"its endgame weights do not fit {game}")
+            endgame_weights = endgame_weights.astype(np.float32)
+        require_layers(policy, inputs=width_of(rules), outputs=TOTALS if endgame_weights is None else OUTPUTS)
+        require_layers(exploiter, outputs=2 * TOTALS)
+        return cls(game, Networks(policy, exploiter, endgame_weights))
+
+    @staticmethod
+    def _rules_of_network(game: HitMe) -> Rules:
+        return game.rules
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         rows = np.require(observations, np.float32, ["C", "W"])
