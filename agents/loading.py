@@ -8,6 +8,7 @@ from handzoo.agents.external.onnx_policy import OnnxPolicy
 from handzoo.agents.importing import import_callable, names_code
 from handzoo.agents.language import chat, local
 from handzoo.agents.named import has_agent, named, names
+from handzoo.agents.stored.run_format import RECORD
 from handzoo.agents.stored.storing import load_run, read_agent
 from handzoo.core.errors import HandzooError, unknown
 from handzoo.envs.base.agent import Agent, PolicyAgent, as_agent, parts_of, seat_agents, with_each_part
@@ -82,7 +83,7 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Agent:
                     f"Name the game that {text} is to play: {' or '.join(game_names('text'))}."
                 )
             return load_model(text.removeprefix(scheme), game)
-    if built := built_in(text):
+    if not os.path.isfile(Path(text, RECORD)) and (built := built_in(text)):
         own, solver = built
         return solver.solve(game if game and solver.covers(game) else own).policy
     if text and os.path.isdir(text):

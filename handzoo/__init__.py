@@ -12,10 +12,9 @@ from handzoo import games as _games
 from handzoo.registration import register as _register
 
 if TYPE_CHECKING:
-    from handzoo import agents
+    from handzoo import agents, configs, envs, evaluation
     from handzoo.configs.suite import suite
     from handzoo.core.errors import HandzooError
-    from handzoo.envs.base.catalog import make_game as game
     from handzoo.envs.base.game import Game
     from handzoo.envs.base.policy import Policy
     from handzoo.evaluation import evaluate
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
         payoffs,
         sample_states,
     )
+    from handzoo.games import game
     from handzoo.single_agent import vec_env
     from handzoo.solvers.protocol import solve
     from handzoo.train.runs.run import Run
@@ -40,8 +40,11 @@ __all__ = [
     "agents",
     "beliefs",
     "best_response",
+    "configs",
     "cross_play",
+    "envs",
     "evaluate",
+    "evaluation",
     "game",
     "payoffs",
     "sample_states",
@@ -54,6 +57,7 @@ for _entry in _games.ENTRIES:
     _register(_entry)
 
 # Imported on first use, so that a program that only steps an env pays for nothing else.
+_PACKAGES = ("agents", "configs", "envs", "evaluation")
 _HOMES = {
     "Game": ("envs.base.game", "Game"),
     "HandzooError": ("core.errors", "HandzooError"),
@@ -74,8 +78,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "agents":
-        return importlib.import_module("handzoo.agents")
+    if name in _PACKAGES:
+        return importlib.import_module(f"handzoo.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'handzoo' has no attribute {name!r}")
     module, attribute = _HOMES[name]

@@ -71,6 +71,10 @@ class PolicyAgent(Agent, abc.ABC):
         """For a model that knows no masks, the probability that it puts on legal moves in each row."""
         return None
 
+    def one_at_a_time(self) -> Callable[[Observations], Sequence[float]] | None:
+        """A quicker way to answer one observation, as cumulative probabilities, if the policy has one."""
+        return None
+
     def listed_as(self, catalog_name: str) -> Self:
         """A copy that knows the name under which it loads."""
         listed = copy.copy(self)
@@ -92,6 +96,15 @@ class HasWeights(abc.ABC):
     @classmethod
     @abc.abstractmethod
     def from_tensors(cls, tensors: Tensors, game: Any, /) -> Self: ...
+
+    @property
+    def inner_agents(self) -> tuple[Agent, ...]:
+        """The agents that it consults as it plays. They are stored beside its arrays."""
+        return ()
+
+    def with_inner_agents(self, agents: tuple[Agent, ...]) -> Self:
+        """Itself, consulting these in place of `inner_agents`. Loading calls it after `from_tensors`."""
+        return self
 
 
 class FunctionPolicy(PolicyAgent):
@@ -133,6 +146,10 @@ class Greedy(PolicyAgent):
         self.policy = policy
         self.game = policy.game
         self.assumptions = policy.assumptions
+
+    @property
+    def name(self) -> str:
+        return self.policy.name
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         # Our own policies can go wrong only by NaN, so a stored run plays without any compiled code.

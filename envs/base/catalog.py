@@ -38,6 +38,11 @@ class Entry:
     chart: str | None = None
 
     @property
+    def name(self) -> str:
+        """The id without its version."""
+        return self.id.rpartition("_v")[0]
+
+    @property
     def title(self) -> str:
         """The id in other libraries' registries, such as `handzoo/HitMe-v0`."""
         name, _, version = self.id.rpartition("_")
@@ -55,17 +60,31 @@ def game_classes() -> "list[type[Game]]":
 
 def game_names(having: str = "game") -> list[str]:
     """The names of the games whose entry has this part."""
-    return list(
-        dict.fromkeys(id.rpartition("_v")[0] for id, entry in CATALOG.items() if getattr(entry, having))
-    )
+    names = [entry.name for entry in CATALOG.values() if getattr(entry, having)]
+    return list(dict.fromkeys(names))
 
 
 def make_game(game: "str | Game", /, **flags: Any) -> "Game":
-    """The `Game` with this name or id and these flags. A bare name means version 0."""
-    if isinstance(game, part("handzoo.envs.base.game:Game")):
-        kind, given = type(game), game
-    elif entry := CATALOG.get(str(game)) or CATALOG.get(f"{game}_v0"):
-        kind, given = part(entry.game), None
-    else:
+    """A game with its flags, checked. This is `handzoo.game`.
+
+    Args:
+        game: A name, an id with its version, or a `Game`. A bare name means version 0.
+        **flags: The rules that differ from the defaults. Each game's page lists its flags.
+
+    Returns:
+        The `Game`, which every function of handzoo takes in place of a name and flags.
+
+    Example:
+        >>> game = handzoo.game("hit_me", max_hits=1)
+        >>> game.max_hits, game.num_actions
+        (1, 2)
+    """
+    from handzoo.envs.base.game import Game  # Not at the top: `import handzoo` must not load numba.
+
+    if isinstance(game, Game):
+        return type(game).resolve(game, flags)
+    entry = CATALOG.get(str(game)) or CATALOG.get(f"{game}_v0")
+    if entry is None:
         raise unknown("game", game, game_names())
-    return kind.resolve(given, flags)  # type: ignore[no-any-return]
+    game_class: type[Game] = part(entry.game)
+    return game_class.resolve(None, flags)

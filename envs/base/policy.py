@@ -22,6 +22,11 @@ class Policy(Protocol):
     """Any callable from (n, width) observations and (n, actions) masks to (n, actions) probabilities.
 
     Each row of the result must depend on that row of the input alone.
+
+    Example:
+        >>> def first_legal_move(observations, action_masks):
+        ...     return np.eye(action_masks.shape[1])[action_masks.argmax(axis=1)]
+        >>> card = handzoo.evaluate(first_legal_move, "chopsticks", baselines=False)
     """
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities: ...
@@ -32,10 +37,9 @@ def ask(policy: Policy, observations: Observations, masks: Masks) -> NDArray[np.
     masks = np.ascontiguousarray(masks, np.int8)
     answer: Any = policy(observations, masks.copy())
     try:
-        # Numpy has no bfloat16, so torch must widen it.
-        given = np.array(
-            answer.double().numpy() if hasattr(answer, "double") else answer, np.float64, order="C"
-        )
+        if hasattr(answer, "double"):  # A torch tensor. Numpy has no bfloat16, so torch must widen it.
+            answer = answer.double().numpy()
+        given = np.array(answer, np.float64, order="C")
     except (TypeError, ValueError, RuntimeError) as error:
         raise HandzooError(f"The policy must return a numpy array of probabilities: {error}") from None
     if given.shape != masks.shape:
@@ -49,13 +53,16 @@ def ask(policy: Policy, observations: Observations, masks: Masks) -> NDArray[np.
 def _normalise(given: NDArray[np.float64], masks: Masks) -> int:
     """Returns -1, or the first row that is no distribution over its legal actions."""
     for row in range(len(given)):
-        total, is_sound, is_coarse = 0.0, True, True
+        total = 0.0
+        is_sound = True
+        fits_bfloat16 = True
         for action in range(given.shape[1]):
             chance = given[row, action]
             is_sound &= (chance >= 0) & ((masks[row, action] != 0) | (chance <= STRAY))
-            is_coarse &= np.float32(chance).view(np.uint32) & 0xFFFF == 0
+            fits_bfloat16 &= np.float32(chance).view(np.uint32) & 0xFFFF == 0
             total += chance * (masks[row, action] != 0)
-        if not (is_sound and abs(total - 1) <= (BFLOAT16_ERROR if is_coarse else 10 * TOLERANCE)):
+        tolerance = BFLOAT16_ERROR if fits_bfloat16 else 10 * TOLERANCE
+        if not (is_sound and abs(total - 1) <= tolerance):
             return row
         for action in range(given.shape[1]):
             given[row, action] = given[row, action] / total if masks[row, action] else 0.0
@@ -72,24 +79,31 @@ def _complaint(given: NDArray[np.float64], mask: Masks) -> str:
     return f"The policy's probabilities sum to {given.sum():.6g}, not to 1."
 
 
-def pick_actions(probabilities: Probabilities, dice: NDArray[np.float64]) -> NDArray[np.int64]:
-    """One action for each row, by inverse transform sampling, and never one with probability 0."""
-    actions = np.empty(len(dice), np.int64)
-    _pick(np.ascontiguousarray(probabilities, np.float64), np.ascontiguousarray(dice), actions)
+def pick_actions(probabilities: Probabilities, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
+    """One action for each row, by inverse transform sampling, and never one with probability 0.
+
+    `uniforms` holds a random number from 0 to 1 for each row.
+    """
+    actions = np.empty(len(uniforms), np.int64)
+    _pick(np.ascontiguousarray(probabilities, np.float64), np.ascontiguousarray(uniforms), actions)
     return actions
 
 
 @kernel
-def _pick(probabilities: NDArray[np.float64], dice: NDArray[np.float64], actions: NDArray[np.int64]) -> None:
-    for row in range(len(dice)):
-        total = cumulative = 0.0
+def _pick(
+    probabilities: NDArray[np.float64], uniforms: NDArray[np.float64], actions: NDArray[np.int64]
+) -> None:
+    for row in range(len(uniforms)):
+        total = 0.0
         for action in range(probabilities.shape[1]):
             total += probabilities[row, action]
         actions[row] = 0
+        cumulative = 0.0
         for action in range(probabilities.shape[1]):
             cumulative += probabilities[row, action]
-            actions[row] += cumulative <= dice[row] * total
+            actions[row] += cumulative <= uniforms[row] * total
 
 
 def sample_actions(probabilities: Probabilities, rng: np.random.Generator) -> NDArray[np.int64]:
+    """One action for each row, drawn with `rng`."""
     return pick_actions(probabilities, rng.random(len(probabilities)))

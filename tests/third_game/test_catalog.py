@@ -143,4 +143,8 @@ def test_shared_code_names_no_game():
         if not own.search(path.as_posix()[len(str(ROOT)) :])
     ]
     assert len(shared) > 50
-    assert [path for path in shared if re.search("chopsticks|hit_?me", path.read_text("utf-8"))] == []
+    # A docstring's example has to name one.
+    code = {
+        path: re.sub(r"(?m)^ *(>>>|\.\.\.) .*(\n *\S.*)*", "", path.read_text("utf-8")) for path in shared
+    }
+    assert [path for path in shared if re.search("chopsticks|hit_?me", code[path])] == []
