@@ -7,7 +7,15 @@ from types import ModuleType
 
 
 class HandzooError(ValueError):
-    """A mistake in what was asked for. The command line prints its message alone."""
+    """A mistake in what was asked for. The command line prints its message alone.
+
+    Example:
+        >>> try:
+        ...     handzoo.game("chess")
+        ... except handzoo.HandzooError as error:
+        ...     str(error).startswith("Unknown game 'chess'.")
+        True
+    """
 
 
 class MissingExtraError(HandzooError, ImportError):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Tensors = dict[str, NDArray[Any]]
 
+# What reading a missing or damaged file of tensors can raise.
 DAMAGE = (OSError, ValueError, LookupError, TypeError, safetensors.SafetensorError)
 
 
@@ -30,6 +31,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def partial_path(path: Path) -> Path:
+    """Where `write_atomically` puts the contents of `path` until they are whole."""
     return path.with_name(f".{path.name}.partial")
 
 
@@ -42,7 +44,7 @@ def write_tensors(path: Path, tensors: Mapping[str, NDArray[Any]], notes: Mappin
 
 
 def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
-    """Raises one of `DAMAGE` for anything but what `write_tensors` wrote."""
+    """The arrays and the notes. Raises one of `DAMAGE` for anything but what `write_tensors` wrote."""
     with safetensors.safe_open(path, "numpy") as file:
         tensors = {name: np.require(file.get_tensor(name), requirements="W") for name in file.offset_keys()}
         header = json.loads(file.metadata()["handzoo"])

@@ -1,5 +1,14 @@
 """Compilation with numba, into our own cache.
 
+Which decorator to use:
+
+    compiled    Python calls the function, and it may allocate arrays.
+    kernel      Python calls it, and it allocates nothing. Its arrays' references are then not counted,
+                which would cost more than a move of a game.
+    inlined     A small helper that allocates nothing, such as a rule. It is copied into each compiled
+                caller, and Python may call it too.
+    internal    A helper that allocates nothing and is too large to copy. Only compiled code may call it.
+
 Numba's cache misses an edit to a rule that another file inlines, trusts a damaged file, and keeps an index
 that two processes can mix up. Here each compilation has one file, named after all that it depends on.
 """
@@ -10,6 +19,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
@@ -22,6 +32,7 @@ from numba.core.compiler import Compiler, CompileResult
 
 from handzoo.core import cache
 from handzoo.core.errors import HandzooError
+from handzoo.core.sources import imports_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,8 +44,11 @@ _SETTINGS = [os.environ.get(f"NUMBA_{name}") for name in ("BOUNDSCHECK", "DEBUGI
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]
+    """The compilations of one function, which is defined in the first of `modules`."""
+
     def __init__(self, name: str, modules: list[str]) -> None:
-        self._name, self._modules = name, modules
+        self._name = name
+        self._modules = modules
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -46,8 +60,9 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
             code = np.frombuffer(serialize.dumps(result._reduce()), np.uint8)
             cache.store(self._file(signature, result.target_context), cache.Cached({"code": code}, {}))
 
-    def _file(self, signature: Any, context: Any) -> Any:
-        processor, source = context.codegen().magic_tuple(), cache.source_hash(*self._modules)
+    def _file(self, signature: Any, context: Any) -> Path:
+        processor = context.codegen().magic_tuple()
+        source = imports_hash(*self._modules)
         key = (self._modules, self._name, str(signature), processor, source, _TOOLS, _SETTINGS)
         return cache.file_name("compiled", self._modules[0], key)
 
@@ -55,7 +70,8 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 class _Part(JITCodeLibrary):  # type: ignore[misc]
     """Code that stays as LLVM's IR until a caller links it in.
 
-    Numba would also optimise it and make machine code of it alone, which is half of all the compiling.
+    Numba would also optimise it and make machine code of it alone. Without this class, compiling both games'
+    envs, CFR and Hit Me's reference takes 26.2 processor seconds in place of 18.7 (numba 0.68, AMD EPYC).
     """
 
     def __init__(self, codegen: Any, name: str) -> None:
@@ -74,6 +90,8 @@ class _Part(JITCodeLibrary):  # type: ignore[misc]
 
 
 class _Compiler(Compiler):  # type: ignore[misc]
+    """Numba's compiler, with a `_Part` for each function that Python cannot call."""
+
     def compile_extra(self, function: Any) -> Any:
         if self.state.flags.no_cpython_wrapper:
             self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
@@ -81,9 +99,13 @@ class _Compiler(Compiler):  # type: ignore[misc]
 
 
 def compiler(*, is_internal: bool = False, **options: Any) -> Callable[[Function], Function]:
-    """A decorator like `numba.njit(**options)`. A closure may hold modules and constants.
+    """Make a decorator, for code that needs options of its own, such as `fastmath`.
 
-    Only compiled code may call an internal function, which is cached as a part of each caller.
+    The function that it decorates may be a closure over modules and constants.
+
+    Args:
+        is_internal: Only compiled code may call the function, which is cached as a part of each caller.
+        **options: As for `numba.njit`.
     """
     options |= {"no_cpython_wrapper": is_internal, "no_cfunc_wrapper": True}
 
@@ -93,9 +115,8 @@ def compiler(*, is_internal: bool = False, **options: Any) -> Callable[[Function
         if held:  # Compiled code is linked by name, so each variant needs its own.
             constants = [each for each in held if not isinstance(each, ModuleType)]
             function.__qualname__ += cache.file_name("", "", (modules, constants)).stem.replace("-", "_")
-        dispatcher = numba.njit(nogil=True, error_model="numpy", pipeline_class=_Compiler, **options)(
-            function
-        )
+        njit = numba.njit(nogil=True, error_model="numpy", pipeline_class=_Compiler, **options)
+        dispatcher = njit(function)
         if not is_internal:
             dispatcher._cache = _Cache(f"{function.__qualname__} {options}", [function.__module__, *modules])
         return dispatcher
@@ -104,15 +125,18 @@ def compiler(*, is_internal: bool = False, **options: Any) -> Callable[[Function
 
 
 compiled = compiler()
-# The rest allocate nothing, so they count no references, which would cost more than their work.
 kernel = compiler(_nrt=False)
 internal = compiler(is_internal=True, _nrt=False)
-internal_inlined = compiler(is_internal=True, _nrt=False, forceinline=True)
+_always_inlined = compiler(is_internal=True, _nrt=False, forceinline=True)
 
 
 def inlined(function: Function) -> Function:
-    """`internal_inlined`, but Python can call it too, and only then is that way in compiled."""
+    """Compile a helper into each compiled caller. Its entry for Python is compiled only if it is used."""
     either: Any = functools.update_wrapper(functools.partial(kernel(function)), function)
-    either.inner = internal_inlined(function)  # Its type holds it only weakly.
-    either._numba_type_, either.py_func = either.inner._numba_type_, function
+    either.inner = _always_inlined(function)  # Its type holds it only weakly.
+    either._numba_type_ = either.inner._numba_type_
+    either.py_func = function
     return cast(Function, either)
+
+
+internal_inlined = inlined

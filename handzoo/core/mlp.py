@@ -21,6 +21,7 @@ class Network:
     biases: tuple[Floats, ...]
 
     def __call__(self, inputs: Floats) -> Floats:
+        """The forward pass, from (rows, inputs) to (rows, outputs)."""
         outputs = np.empty((len(inputs), len(self.biases[-1])), np.float32)
         for start in range(0, len(inputs), CHUNK):
             values = inputs[start : start + CHUNK]
@@ -42,6 +43,7 @@ class Network:
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Floats], prefix: str = "") -> Self:
+        """A float32 copy of the network that `tensors(prefix)` came from."""
         layers = range(sum(name.startswith(prefix) and name.endswith(".bias") for name in tensors))
         return cls(
             tuple(tensors[f"{prefix}{layer}.weight"].astype(np.float32) for layer in layers),
@@ -52,31 +54,44 @@ class Network:
 class Adam:
     """Trains a copy of a network by backpropagation and Adam (Kingma and Ba, 2015)."""
 
-    DECAY, SQUARE_DECAY = 0.9, 0.99
+    DECAY = 0.9  # β₁
+    SQUARE_DECAY = 0.99  # β₂
 
     def __init__(self, start: Network) -> None:
         self.network = Network.from_tensors(start.tensors())
-        self._parameters, self._steps = [*self.network.weights, *self.network.biases], 0
+        self._parameters = [*self.network.weights, *self.network.biases]
         self._moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in self._parameters]
+        self._steps = 0
 
     def step(self, inputs: Floats, slope: Callable[[Floats], Floats], rate: float) -> None:
-        """`slope` gives the gradient of the loss with respect to the outputs."""
+        """Make one update.
+
+        Args:
+            inputs: A minibatch, of shape (rows, inputs).
+            slope: From the network's outputs to the gradient of the loss with respect to them.
+            rate: The learning rate.
+        """
         self._steps += 1
-        size = rate * (1 - self.SQUARE_DECAY**self._steps) ** 0.5 / (1 - self.DECAY**self._steps)
+        step_size = rate * (1 - self.SQUARE_DECAY**self._steps) ** 0.5 / (1 - self.DECAY**self._steps)
         parts = zip(self._parameters, self._moments, self.gradients(inputs, slope), strict=True)
         for parameter, (mean, square), gradient in parts:
             # The tiny constants keep unused weights' moments from decaying into slow subnormal numbers.
             mean += (1 - self.DECAY) * (gradient - mean) + 1e-20
             square += (1 - self.SQUARE_DECAY) * (gradient * gradient + 1e-16 - square)
-            parameter -= size * mean / np.sqrt(square)
+            parameter -= step_size * mean / np.sqrt(square)
 
     def gradients(self, inputs: Floats, slope: Callable[[Floats], Floats]) -> list[Floats]:
-        """For each weight, and then for each bias."""
-        weights, biases, layers = self.network.weights, self.network.biases, [inputs]
+        """The gradient of the loss for each weight, and then for each bias."""
+        weights, biases = self.network.weights, self.network.biases
+        activations = [inputs]
         for weight, bias in zip(weights[:-1], biases[:-1], strict=True):
-            layers.append(np.maximum(layers[-1] @ weight + bias, 0))
-        signals = [slope(layers[-1] @ weights[-1] + biases[-1])]
-        for weight, layer in zip(weights[:0:-1], layers[:0:-1], strict=True):
-            signals.insert(0, (signals[0] @ weight.T) * (layer > 0))
-        for_weights = [layer.T @ signal for layer, signal in zip(layers, signals, strict=True)]
-        return for_weights + [signal.sum(axis=0) for signal in signals]
+            activations.append(np.maximum(activations[-1] @ weight + bias, 0))
+
+        # The gradient at each layer's outputs, from the last layer back.
+        deltas = [slope(activations[-1] @ weights[-1] + biases[-1])]
+        for weight, activation in zip(weights[:0:-1], activations[:0:-1], strict=True):
+            deltas.insert(0, (deltas[0] @ weight.T) * (activation > 0))
+
+        for_weights = [activation.T @ delta for activation, delta in zip(activations, deltas, strict=True)]
+        for_biases = [delta.sum(axis=0) for delta in deltas]
+        return for_weights + for_biases

@@ -18,11 +18,13 @@ class Progress:
     """A bar in a terminal, and a line now and then in a log. Quick work shows nothing."""
 
     def __init__(self, description: str, total: float | None) -> None:
-        self._description, self._total = description, total
+        self._description = description
+        self._total = total
         self._due = time.monotonic() + QUIET_SECONDS
         self._bar: bars.Progress | None = None
 
     def update(self, done: float, note: str = "") -> None:
+        """Show that `done` of the total is finished, with `note` beside it."""
         if time.monotonic() < self._due:
             return
         # The bars of several workers would overwrite each other.
@@ -35,6 +37,7 @@ class Progress:
             self._due = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
 
     def close(self) -> None:
+        """Take the bar off the screen."""
         if self._bar:
             self._bar.live.stop()
 
@@ -55,10 +58,12 @@ class Progress:
 
 
 def announce(line: str) -> None:
+    """Print a line on standard error, above any bar."""
     _console.print(line, soft_wrap=True)
 
 
 @contextlib.contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Progress]:
+    """A `Progress` for the length of a `with` block. With no `total` it counts instead."""
     with contextlib.closing(Progress(description, total)) as bar:
         yield bar

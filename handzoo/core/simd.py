@@ -23,10 +23,12 @@ Vector = Any
 Width = tuple[Any, ...]  # A zero for each block, since a tuple's length and type are known when compiling.
 
 BLOCK_BYTES = 64
-_INT, _WORD = ir.IntType(32), ir.IntType(64)
+_INT = ir.IntType(32)
+_WORD = ir.IntType(64)
 
 
 def width_of(lanes: int, dtype: type[np.floating]) -> Width:
+    """The width of a vector with at least this many lanes."""
     return (dtype(0),) * -(-lanes * np.dtype(dtype).itemsize // BLOCK_BYTES)
 
 
@@ -41,7 +43,9 @@ class VectorType(types.Type):  # type: ignore[misc]
     """In blocks, because LLVM takes a vector of 24 lanes apart into single numbers in every loop."""
 
     def __init__(self, width: Any) -> None:
-        self.dtype, self.blocks, self.lanes = width.dtype, len(width), 8 * BLOCK_BYTES // width.dtype.bitwidth
+        self.dtype = width.dtype
+        self.blocks = len(width)
+        self.lanes = 8 * BLOCK_BYTES // width.dtype.bitwidth  # In each block.
         self.block = ir.VectorType(ir.FloatType() if self.lanes == 16 else ir.DoubleType(), self.lanes)
         super().__init__(f"Vector({self.dtype}, {self.blocks})")
 
@@ -58,12 +62,13 @@ def load(_: Any, array: Any, row: Any, width: Any) -> Any:
     vector = VectorType(width)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        is_float = isinstance(array.dtype, types.Float)
-        widen = builder.fpext if is_float else builder.sitofp if array.dtype.signed else builder.uitofp
+        if isinstance(array.dtype, types.Float):
+            widen = builder.fpext
+        else:
+            widen = builder.sitofp if array.dtype.signed else builder.uitofp
         pointers = _pointers(context, builder, signature, values, vector)
-        return cgutils.pack_array(
-            builder, [widen(builder.load(at, align=1), vector.block) for at in pointers]
-        )
+        blocks = [widen(builder.load(at, align=1), vector.block) for at in pointers]
+        return cgutils.pack_array(builder, blocks)
 
     return vector(array, types.intp, width), emit
 
@@ -86,11 +91,11 @@ def store_first(_: Any, array: Any, row: Any, count: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         for block, at in enumerate(_pointers(context, builder, signature, values, vector)):
-            lanes, left = builder.extract_value(values[3], block), builder.sub(values[2], _WORD(block * 16))
+            lanes = builder.extract_value(values[3], block)
+            left = builder.sub(values[2], _WORD(block * 16))
             if "+avx512f" in context.codegen().magic_tuple()[2]:
-                mask = builder.icmp_signed(
-                    "<", _indices(0, 16), _spread(builder, builder.trunc(left, _INT), 16)
-                )
+                limit = _spread(builder, builder.trunc(left, _INT), 16)
+                mask = builder.icmp_signed("<", _indices(0, 16), limit)
                 _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), lanes, at, _INT(1), mask)
             else:  # A masked store can take dozens of cycles here.
                 _store_in_pieces(builder, lanes, at, left)
@@ -101,6 +106,7 @@ def store_first(_: Any, array: Any, row: Any, count: Any, vector: Any) -> Any:
 
 @intrinsic
 def full(_: Any, value: Any, width: Any) -> Any:
+    """A vector with `value` in every lane."""
     return VectorType(width)(value, width), _blockwise(lambda builder, lanes: lanes)
 
 
@@ -121,7 +127,8 @@ def add_up(_: Any, vector: Any) -> Any:
         total, *rest = cgutils.unpack_tuple(builder, values[0])
         for block in rest:
             total = builder.fadd(total, block, flags=("nsz",))
-        name, number = f"llvm.vector.reduce.fadd.{_suffix(total)}", total.type.element
+        name = f"llvm.vector.reduce.fadd.{_suffix(total)}"
+        number = total.type.element
         return _call(builder, name, number, number(-0.0), total, fastmath=("reassoc", "nsz"))
 
     return vector.dtype(vector), emit
@@ -134,9 +141,8 @@ def positive_lanes(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = _WORD(0)
         for block, lanes in enumerate(cgutils.unpack_tuple(builder, values[0])):
-            above = builder.bitcast(
-                builder.fcmp_ordered(">", lanes, lanes.type(None)), ir.IntType(vector.lanes)
-            )
+            is_above = builder.fcmp_ordered(">", lanes, lanes.type(None))
+            above = builder.bitcast(is_above, ir.IntType(vector.lanes))
             bits = builder.or_(bits, builder.shl(builder.zext(above, _WORD), _WORD(vector.lanes * block)))
         return bits
 
@@ -187,7 +193,8 @@ def _spread(builder: Any, value: Any, lanes: int) -> Any:
 
 def _pointers(context: Any, builder: Any, signature: Any, values: Any, vector: VectorType) -> list[Any]:
     """To each block from `array[row]` on, where these are the first two arguments."""
-    array, row = context.make_array(signature.args[0])(context, builder, values[0]), values[1]
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    row = values[1]
     for extent in cgutils.unpack_tuple(builder, array.shape)[1:]:
         row = builder.mul(row, extent)
     stored = ir.VectorType(context.get_data_type(signature.args[0].dtype), vector.lanes).as_pointer()
@@ -203,10 +210,12 @@ def _store_in_pieces(builder: Any, lanes: Any, address: Any, count: Any) -> None
     for size in (16, 8, 4, 2, 1):
         stored = builder.and_(count, _WORD(size))
         is_due = cgutils.is_not_null(builder, stored)
-        piece, rest = (builder.shuffle_vector(lanes, lanes, _indices(first, size)) for first in (0, size))
+        piece = builder.shuffle_vector(lanes, lanes, _indices(0, size))
+        rest = builder.shuffle_vector(lanes, lanes, _indices(size, size))
         with builder.if_then(is_due):
             builder.store(piece, builder.bitcast(address, piece.type.as_pointer()), align=4)
-        lanes, address = builder.select(is_due, rest, piece), builder.gep(address, [stored])
+        lanes = builder.select(is_due, rest, piece)
+        address = builder.gep(address, [stored])
 
 
 def _blockwise(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -214,14 +223,13 @@ def _blockwise(emit: Callable[..., Any]) -> Callable[..., Any]:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = signature.return_type
-        operands = [
-            cgutils.unpack_tuple(builder, value)
-            if kind == vector
-            else [_spread(builder, context.cast(builder, value, kind, vector.dtype), vector.lanes)]
-            * vector.blocks
-            for value, kind in zip(values, signature.args, strict=True)
-            if not isinstance(kind, types.UniTuple)
-        ]
+        operands = []
+        for value, kind in zip(values, signature.args, strict=True):
+            if kind == vector:
+                operands.append(cgutils.unpack_tuple(builder, value))
+            elif not isinstance(kind, types.UniTuple):  # A width is no operand.
+                number = context.cast(builder, value, kind, vector.dtype)
+                operands.append([_spread(builder, number, vector.lanes)] * vector.blocks)
         return cgutils.pack_array(builder, [emit(builder, *blocks) for blocks in zip(*operands, strict=True)])
 
     return generate

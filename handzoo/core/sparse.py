@@ -28,10 +28,15 @@ from handzoo.core.simd import (
 MOST_COLUMNS = 128 if get_host_cpu_features().get("avx512f") else 64  # Of a layer at a time: eight registers.
 ROWS = 256  # Of the batch at a time.
 WORD = 64  # Inputs whose signs make one word of bits.
-WORD_WIDTH, BLOCK_WIDTH = width_of(WORD, np.float32), width_of(16, np.float32)
+BLOCK = 16  # Numbers in one SIMD block.
+WORD_WIDTH = width_of(WORD, np.float32)
+BLOCK_WIDTH = width_of(BLOCK, np.float32)
 WIDEST = width_of(MOST_COLUMNS, np.float32)
-LONGEST_CHAIN, LARGEST_CHANGE = 32, 1000  # Of rows built on each other, so that rounding does not pile up.
 FEW_OUTPUTS = 4  # So few are quicker as dot products.
+
+# Limits on rows that are built on each other, so that rounding does not pile up.
+LONGEST_CHAIN = 32
+LARGEST_CHANGE = 1000
 
 
 class SparseNetwork:
@@ -39,47 +44,55 @@ class SparseNetwork:
 
     def __init__(self, network: Network) -> None:
         layers = list(zip(network.weights, network.biases, strict=True))
-        self._outputs, self._last = len(network.biases[-1]), None
+        self._outputs = len(network.biases[-1])
+        self._dense_layer = None
         if self._outputs <= FEW_OUTPUTS and len(layers) > 1:
             weight, bias = layers.pop()
-            self._last = (
-                np.zeros((len(bias), -(-len(weight) // 16) * 16), np.float32),
-                bias.astype(np.float32),
-            )
-            self._last[0][:, : len(weight)] = weight.T
-        every = [tiled(weight, bias, _columns_for(len(bias))) for weight, bias in layers]
-        self._layers = [(tiles, width_of(tiles.shape[2], np.float32)) for tiles in every]
-        widest = max(len(network.weights[0]), *(len(tiles) * tiles.shape[2] for tiles, _ in self._layers))
-        self._room = -(-widest // WORD) * WORD
+            padded = np.zeros((len(bias), _round_up(len(weight), BLOCK)), np.float32)
+            padded[:, : len(weight)] = weight.T
+            self._dense_layer = padded, bias.astype(np.float32)
+        tiled_layers = [tiled(weight, bias, _columns_for(len(bias))) for weight, bias in layers]
+        self._layers = [(tiles, width_of(tiles.shape[2], np.float32)) for tiles in tiled_layers]
+        widest = max(len(network.weights[0]), *(len(tiles) * tiles.shape[2] for tiles in tiled_layers))
+        self._row_length = _round_up(widest, WORD)
 
     def __call__(self, inputs: Floats, rows: NDArray[np.intp] | None = None) -> Floats:
-        """For all the inputs, or for those in `rows`."""
+        """The forward pass for all the inputs, or for those in `rows`."""
         inputs = np.require(inputs, np.float32, ["C", "W"])
         rows = np.arange(len(inputs)) if rows is None else rows
-        outputs, is_change = np.empty((len(rows), self._outputs), np.float32), np.empty(ROWS, np.bool_)
-        values, sums = aligned_zeros((2, min(len(rows), ROWS), self._room), np.float32)
+        outputs = np.empty((len(rows), self._outputs), np.float32)
+        is_change = np.empty(ROWS, np.bool_)
+        values, sums = aligned_zeros((2, min(len(rows), ROWS), self._row_length), np.float32)
         for start in range(0, len(rows), ROWS):
             count = _gather(inputs, rows[start : start + ROWS], values, is_change)
             for depth, (tiles, width) in enumerate(self._layers):
                 _add_up(values, count, depth > 0, is_change, tiles, width, sums)
                 values, sums = sums, values
-            if self._last:
-                _dot(values, *self._last, outputs[start : start + count])
+            if self._dense_layer:
+                _dot(values, *self._dense_layer, outputs[start : start + count])
             else:
                 outputs[start : start + count] = values[:count, : self._outputs]
         return outputs
 
 
+def _round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
 def _columns_for(outputs: int) -> int:
-    return 16 if outputs <= 16 else 64 if outputs <= 64 else MOST_COLUMNS
+    if outputs <= BLOCK:
+        return BLOCK
+    return 64 if outputs <= 64 else MOST_COLUMNS
 
 
 def tiled(weight: Floats, bias: Floats, columns: int) -> Floats:
-    """Each tile holds some columns of every input's weights, and last those of the bias."""
-    tiles = aligned_zeros((-(-len(bias) // columns), len(weight) + 1, columns), np.float32)
-    for tile, first in zip(tiles, range(0, len(bias), columns), strict=True):
-        part, width = slice(first, first + columns), len(bias) - first
-        tile[:-1, :width], tile[-1, :width] = weight[:, part], bias[part]
+    """A layer as (tiles, inputs + 1, columns). The last row of each tile is the bias."""
+    starts = range(0, len(bias), columns)
+    tiles = aligned_zeros((len(starts), len(weight) + 1, columns), np.float32)
+    for tile, first in zip(tiles, starts, strict=True):
+        filled = min(columns, len(bias) - first)
+        tile[:-1, :filled] = weight[:, first : first + filled]
+        tile[-1, :filled] = bias[first : first + filled]
     return tiles
 
 
@@ -88,10 +101,13 @@ def _gather(inputs: Floats, rows: NDArray[np.intp], out: Floats, is_change: NDAr
     """Each row, or its change from the one before where that has fewer nonzeros."""
     width = inputs.shape[1]
     for row in range(len(rows)):
-        source, before, target = inputs[rows[row]], inputs[rows[max(row - 1, 0)]], out[row]
-        saved, is_tame = full(0, BLOCK_WIDTH), row % LONGEST_CHAIN != 0 and width >= 16
-        for block in range((width + 15) // 16 if is_tame else 0):
-            first = min(16 * block, width - 16)  # The last block overlaps, so as to end with the row.
+        source = inputs[rows[row]]
+        before = inputs[rows[max(row - 1, 0)]]
+        target = out[row]
+        may_chain = row % LONGEST_CHAIN != 0 and width >= BLOCK
+        saved = full(0, BLOCK_WIDTH)  # The zeros gained. One change that is too large outweighs them all.
+        for block in range((width + BLOCK - 1) // BLOCK if may_chain else 0):
+            first = min(BLOCK * block, width - BLOCK)  # The last block overlaps, so as to end with the row.
             now = load(source, first, BLOCK_WIDTH)
             change = now - load(before, first, BLOCK_WIDTH)
             store(target, first, change)
@@ -113,6 +129,7 @@ def _add_up(
     width: Any,
     out: Floats,
 ) -> None:
+    """One layer for the first `count` rows. With `rectify`, the ReLU is applied to `values` on the way."""
     inputs = tiles.shape[1] - 1
     for number in range(len(tiles)):
         tile = tiles[number]
@@ -134,10 +151,11 @@ def _add_up(
 
 @kernel
 def _dot(values: Floats, weights: Floats, biases: Floats, out: Floats) -> None:
+    """The ReLU and then a last layer, whose weights have shape (outputs, inputs)."""
     for row in range(len(out)):
         for output in range(len(biases)):
             sums = full(0, BLOCK_WIDTH)
-            for first in range(0, weights.shape[1], 16):
+            for first in range(0, weights.shape[1], BLOCK):
                 block = load(values[row], first, BLOCK_WIDTH)
                 sums += if_above(block, 0, block, 0) * load(weights[output], first, BLOCK_WIDTH)
             out[row, output] = biases[output] + add_up(sums)

@@ -39,21 +39,30 @@ def interquartile_mean(values: Floats) -> Floats:
 def estimate(by_seed: ArrayLike) -> Estimate:
     """Along the last axis. The same values give the same interval in any order."""
     values = np.sort(np.asarray(by_seed, np.float64))
-    count, iqm = values.shape[-1], interquartile_mean(values)
+    count = values.shape[-1]
+    iqm = interquartile_mean(values)
     if count == 1:
         return Estimate(iqm, iqm * np.nan, iqm * np.nan)
     # Dvoretzky, Kiefer and Wolfowitz, with Massart's constant: how far each quantile's rank may be out.
     shift = math.sqrt(-math.log(MISS) / (2 * count))
     if shift > 0.25:
         return Estimate(iqm, values[..., 0], values[..., -1])
-    edges = np.linspace(0, 1, count + 1)
-    low, high = (values @ (2 * np.diff(edges.clip(0.25 + by, 0.75 + by))) for by in (-shift, shift))
+    low = _mean_of_half(values, -shift)
+    high = _mean_of_half(values, shift)
     return Estimate(iqm, np.minimum(low, iqm), np.maximum(high, iqm))
+
+
+def _mean_of_half(ordered: Floats, shift: float) -> Floats:
+    """The mean of the sorted values between the quantiles 0.25 + `shift` and 0.75 + `shift`."""
+    edges = np.linspace(0, 1, ordered.shape[-1] + 1)
+    weights = 2 * np.diff(edges.clip(0.25 + shift, 0.75 + shift))
+    return np.asarray(ordered @ weights)
 
 
 def estimate_curve(curves: Sequence[dict[int, float]]) -> tuple[Floats, Estimate]:
     """Curves of decisions to values, joined by straight lines over the stretch that they all cover."""
-    first, last = max(map(min, curves)), min(map(max, curves))
+    first = max(min(curve) for curve in curves)
+    last = min(max(curve) for curve in curves)
     grid = np.array(sorted({x for curve in curves for x in curve if first <= x <= last}), np.float64)
     if len(grid) > MOST_POINTS:
         grid = np.linspace(first, last, MOST_POINTS)

@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -78,6 +79,20 @@ def test_a_folder_that_cannot_be_made_gives_way_to_a_temporary_one(tmp_path, mon
     fetch(calls)
     fetch(calls)
     assert len(calls) == 1
+
+
+def test_a_disk_without_locks_never_waits_on_a_killed_jobs_marker(folder, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    calls = []
+    fetch(calls)
+    (path,) = folder.glob("*.safetensors")
+    path.unlink()
+    path.with_suffix(".lock").write_text("1\nanother-node\n")
+    monkeypatch.setattr("fcntl.flock", fail)
+    fetch(calls)
+    assert len(calls) == 2
 
 
 def test_a_result_under_anothers_name_is_not_believed(folder):
