@@ -2,17 +2,19 @@
 
 import collections
 import concurrent.futures
-import dataclasses
+import contextlib
+import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.agents.language.model import Answers, LanguageModel
-from handzoo.agents.language.replies import Reply, ReplyFile
+from handzoo.agents.language.model import Answers, Chat, LanguageModel, opening_chat, sha256_of
+from handzoo.agents.language.replies import ReplyFile
+from handzoo.agents.language.server import Fault, Reply, Server
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.progress import announce, progress
 from handzoo.envs import text
@@ -23,8 +25,14 @@ from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations, sample_actions
 
 SCHEME = "chat://"
-FAULTS = ("refused", "cut_off", "empty", "no_legal_move")
-SHORTEST_KEY = 8  # A shorter one is a placeholder, and may be an ordinary word.
+MAX_SAMPLES = 10_000
+MAX_WORKERS = 1024
+MAX_TOKENS = 1_000_000
+RESERVED_SETTINGS = ("model", "messages", "n", "stream")
+
+MOST_UNREADABLE = 0.1  # A larger share of random moves would describe `random` more than the model.
+FEWEST_MOVES_JUDGED = 50  # In play, that share is taken of at least this many moves.
+LONGEST_QUOTE = 200
 
 
 def from_chat(
@@ -33,135 +41,282 @@ def from_chat(
     game: str | Game,
     *,
     samples: int = 4,
-    temperature: float = 1.0,
-    max_tokens: int = 1024,
+    temperature: float | None = 1.0,
+    max_tokens: int | None = 1024,
+    settings: Mapping[str, Any] | None = None,
     workers: int = 8,
-    replies: str | os.PathLike[str] = "handzoo-replies.sqlite",
+    replies: str | os.PathLike[str] | None = None,
     **flags: Any,
 ) -> Actor:
-    """An actor that asks `model` through an `openai.OpenAI` client, with that client's retries and time-out.
+    """An actor that asks a model behind an OpenAI-compatible server.
 
-    `evaluate` asks about each position `samples` times, `workers` at a time, and keeps the replies in a file.
+    Args:
+        client: An `openai.OpenAI` client, whose own retries and time-out apply.
+        model: The name under which the server runs the model.
+        game: A game's name, or a `Game`.
+        samples: How many replies `evaluate` takes to each prompt.
+        temperature: Sent with each request, unless it is None.
+        max_tokens: Sent as `max_completion_tokens`, unless it is None or `settings` has `max_tokens`.
+        settings: More fields of each request, such as `{"top_p": 0.9}`. A value of None leaves one out.
+        workers: Requests at a time.
+        replies: A file that keeps replies for every later scoring, which is right only while the same weights
+            are served. By default they are kept only until the scoring finishes.
+        **flags: The game's flags, with a name.
+
+    Returns:
+        An actor, which can be scored, or be the opponent in an env.
+
+    Example:
+        >>> client = openai.OpenAI(base_url="http://127.0.0.1:8000/v1", api_key="none")  # doctest: +SKIP
+        >>> agent = handzoo.agents.from_chat(client, "my-model", "chopsticks")  # doctest: +SKIP
+        >>> print(handzoo.evaluate(agent))  # doctest: +SKIP
     """
     if not isinstance(client, require("openai", "text").OpenAI):
         raise HandzooError(f"from_chat takes an openai.OpenAI client, not a {type(client).__name__}.")
     if not (isinstance(model, str) and model):
         raise HandzooError(f"Name the model that the server is to run, not {model!r}.")
-    if isinstance(temperature, bool) or not (isinstance(temperature, int | float) and 0 <= temperature <= 2):
-        raise HandzooError(f"temperature must be a number from 0 to 2, not {temperature!r}.")
-    settings = {"temperature": float(temperature), "max_tokens": whole_number("max_tokens", max_tokens, 1)}
-    counts = whole_number("samples", samples, 1, 10_000), whole_number("workers", workers, 1, 1024)
-    text.wording(game := make_game(game, **flags))
-    return ChatModel(client, model, game, settings, *counts, Path(replies))
+    if not isinstance(replies, str | os.PathLike | None):
+        raise HandzooError(f"replies must be a file's path, not {replies!r}.")
+    return ChatModel(
+        Server(client, model, _request_settings(temperature, max_tokens, settings)),
+        make_game(game, **flags),
+        samples=whole_number("samples", samples, 1, MAX_SAMPLES),
+        workers=whole_number("workers", workers, 1, MAX_WORKERS),
+        replies=None if replies is None else Path(replies),
+    )
 
 
 def from_address(model: str, game: Game, base_url: str | None = None, **options: Any) -> Actor:
+    """`from_chat` with a client for this address, or else for OPENAI_BASE_URL."""
     base_url = base_url or os.environ.get("OPENAI_BASE_URL")
     if not (base_url and base_url.startswith(("http://", "https://"))):
         raise HandzooError(
             f"{SCHEME}{model} needs its server's address, such as http://127.0.0.1:8000/v1. "
             "Give --base-url, or set OPENAI_BASE_URL: there is no default host."
         )
-    client = require("openai", "text").OpenAI(
-        base_url=base_url, api_key=os.environ.get("OPENAI_API_KEY") or "none"
-    )
+    key = os.environ.get("OPENAI_API_KEY") or "none"
+    client = require("openai", "text").OpenAI(base_url=base_url, api_key=key)
     return from_chat(client, model, game, **options)
 
 
-@dataclasses.dataclass(eq=False)
+def _request_settings(temperature: object, max_tokens: object, more: Any) -> dict[str, Any]:
+    is_in_range = isinstance(temperature, int | float) and 0 <= temperature <= 2
+    if isinstance(temperature, bool) or not (is_in_range or temperature is None):
+        raise HandzooError(f"temperature must be a number from 0 to 2, not {temperature!r}.")
+    if max_tokens is not None:
+        max_tokens = whole_number("max_tokens", max_tokens, 1, MAX_TOKENS)
+    try:
+        given = json.loads(json.dumps({**(more or {})}, allow_nan=False, sort_keys=True))
+    except (TypeError, ValueError):
+        raise HandzooError(f"settings must be a dict of names and JSON values, not {more!r}.") from None
+    for name in RESERVED_SETTINGS:
+        if name in given:
+            raise HandzooError(f"settings cannot include {name!r}, which handzoo sets itself.")
+    settings = {
+        "temperature": temperature,
+        "max_completion_tokens": None if "max_tokens" in given else max_tokens,
+        **given,
+    }
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+class Decision(NamedTuple):
+    """What came of asking for one move."""
+
+    action: int | None
+    fault: Fault | None  # Why there is no action.
+    replies: tuple[str, ...]  # The first, and the second if that was needed.
+
+
+class _UnreadableError(HandzooError):
+    """The verdict on a model, where other errors interrupt its scoring."""
+
+
 class ChatModel(LanguageModel, Actor):
-    client: Any = dataclasses.field(repr=False)
-    model: str
-    game: Game
-    settings: dict[str, Any]
-    samples: int = dataclasses.field()
-    workers: int = dataclasses.field()
-    replies: Path = dataclasses.field()
+    """What `from_chat` returns. A move that is unreadable twice is a random legal one."""
+
+    samples: int
+
+    def __init__(
+        self, server: Server, game: Game, *, samples: int, workers: int, replies: Path | None
+    ) -> None:
+        text.wording(game)
+        self.server = server
+        self.game = game
+        self.samples = samples
+        self.workers = workers
+        self.replies = replies
+        self._moves_played = 0
+        self._unreadable_in_play: list[Decision] = []
 
     @property
     def name(self) -> str:
-        return self.model
+        return self.server.model
 
     def act(self, observations: Observations, masks: Masks, states: None) -> tuple[NDArray[np.int64], None]:
-        """In play every request is new, and an unreadable reply becomes a random legal move."""
-        replies = self._in_parallel(self._ask, list(map(self.messages, observations)))
-        chances = np.array([self._choice(*pair)[0] for pair in zip(observations, replies, strict=True)])
-        return sample_actions(chances, np.random.default_rng()), None
-
-    def answer(self, observations: Observations, seed: int) -> Answers:
-        address = self.client.base_url
-        about = [address.host, address.port, address.path, self.name, self.settings, seed]
-        requests = [(self.messages(each), sample) for each in observations for sample in range(self.samples)]
-        with ReplyFile(self.replies, about) as kept:
-            new = [request for request in requests if kept.get(request) is None]
-            if reused := len(requests) - len(new):
-                announce(f"{reused:,} of the replies are already in {self.replies}.")
-            try:
-                self._in_parallel(lambda request: kept.put(request, self._ask(request[0])), new)
-            except HandzooError as error:
-                raise HandzooError(
-                    f"{error} The replies so far are in {self.replies}: run again to go on."
-                ) from None
-            asked = zip(observations.repeat(self.samples, axis=0), map(kept.get, requests), strict=True)
-            chances, faults = zip(*(self._choice(*pair) for pair in asked), strict=True)
-        counted = collections.Counter(faults)
-        unreadable = {fault: counted[fault] for fault in FAULTS}
-        causes = ", ".join(
-            f"{count:,} {fault.replace('_', ' ')}" for fault, count in unreadable.items() if count
+        """In play every request is new."""
+        decisions = self._in_parallel(
+            lambda row: self._decide(observations[row], self.server.ask), len(masks)
         )
-        note = (
-            f"{self.name} gave {self.samples} replies to each prompt, at temperature "
-            f"{self.settings['temperature']:g}. {sum(unreadable.values()):,} of {len(requests):,} "
-            "were unreadable" + (f" ({causes}), and each counts as a random legal move." if causes else ".")
-        )
-        facts = self.settings | {"samples": self.samples, "replies": len(requests), "unreadable": unreadable}
-        frequencies = np.reshape(chances, (len(observations), self.samples, -1)).mean(axis=1)
-        return Answers(frequencies, facts | {"reused": reused}, [note])
+        self._moves_played += len(decisions)
+        self._unreadable_in_play += [each for each in decisions if each.fault]
+        self._require_readable(self._unreadable_in_play, max(self._moves_played, FEWEST_MOVES_JUDGED))
+        return sample_actions(self._probabilities(observations, decisions), np.random.default_rng()), None
 
-    def _choice(self, observation: Any, reply: Any) -> tuple[NDArray[np.float64], str | None]:
-        action = None if reply.fault else text.parse(self.game, observation, reply.text)
-        chances, moves = np.zeros(self.game.num_actions), list(text.legal_moves(self.game, observation))
-        chances[moves if action is None else action] = 1
-        return chances / chances.sum(), reply.fault or ("no_legal_move" if action is None else None)
-
-    def _ask(self, messages: list[dict[str, str]]) -> Reply:
-        try:
-            choice = self.client.chat.completions.create(
-                model=self.name, messages=messages, **self.settings
-            ).choices[0]
-            words, reason = choice.message.content or "", choice.finish_reason
-            is_refused = reason == "content_filter" or choice.message.refusal
-            fault = (
-                "refused"
-                if is_refused
-                else "cut_off"
-                if reason == "length"
-                else None
-                if words.strip()
-                else "empty"
+    @contextlib.contextmanager
+    def answering(self, observations: Observations, seed: int) -> Iterator[Answers]:
+        prompts_sha256 = sha256_of(opening_chat(self.game, each) for each in observations)
+        with self._reply_file([*self.server.identity(), seed], prompts_sha256) as kept:
+            asked = observations.repeat(self.samples, axis=0)
+            decisions, reused = self._sample(asked, kept)
+            probabilities = self._probabilities(asked, decisions)
+            facts = self._facts(decisions) | {"reused": reused}
+            yield Answers(
+                probabilities=probabilities.reshape(len(observations), self.samples, -1).mean(axis=1),
+                prompts_sha256=prompts_sha256,
+                facts=facts,
+                notes=self._notes(facts, kept.path),
             )
-        except require("openai", "text").OpenAIError as error:
-            raise HandzooError(
-                self._without_key(f"The server of {self.name} failed: {error}")[:500]
-            ) from None
-        except (AttributeError, IndexError, TypeError, ValueError):
-            raise HandzooError(f"The server of {self.name} did not answer with a chat completion.") from None
-        return Reply(self._without_key(words), fault)
 
-    def _without_key(self, words: str) -> str:
-        key = str(self.client.api_key)
-        return words.replace(key, "[key]") if len(key) >= SHORTEST_KEY else words
+    @contextlib.contextmanager
+    def _reply_file(self, about: list[Any], prompts_sha256: str) -> Iterator[ReplyFile]:
+        """The user's file, or else one for this very scoring, which is left only if that is interrupted."""
+        scoring = sha256_of([[about, prompts_sha256, self.samples]])
+        path = self.replies or Path(f"handzoo-unfinished-{scoring[:12]}.sqlite").absolute()
+        kept = ReplyFile(path, about, is_private=self.replies is None)
+        is_needed = True
+        try:
+            yield kept
+            is_needed = False
+        except _UnreadableError:
+            is_needed = False
+            raise
+        except HandzooError as error:
+            is_needed = len(kept) > 0
+            advice = f"\nThe replies so far are in {path}: once that is put right, run again to go on."
+            raise HandzooError(f"{error}{advice if is_needed else ''}") from None
+        finally:
+            kept.close()
+            if not (is_needed or self.replies):
+                path.unlink(missing_ok=True)
 
-    def _in_parallel(self, work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
+    def _sample(self, asked: Observations, kept: ReplyFile) -> tuple[list[Decision], int]:
+        """A decision for each row, and the number of replies that were already in the file."""
+        if len(kept):
+            announce(f"Replies in {kept.path} will be reused. Delete it if other weights are served now.")
+        reused: list[int] = []
+        unreadable: list[Decision] = []
+
+        def decide(row: int) -> Decision:
+            def ask(chat: Chat) -> Reply:
+                request = [chat, row % self.samples]
+                if (words := kept.get(request)) is not None:
+                    reused.append(row)
+                    return Reply(words)
+                reply = self.server.ask(chat)
+                if reply.fault is None:
+                    kept.put(request, reply.text)
+                return reply
+
+            decision = self._decide(asked[row], ask)
+            if decision.fault:
+                unreadable.append(decision)
+                self._require_readable(unreadable, len(asked))  # At once, so that no more is paid.
+            return decision
+
+        return self._in_parallel(decide, len(asked)), len(reused)
+
+    def _decide(self, observation: NDArray[np.float32], ask: Callable[[Chat], Reply]) -> Decision:
+        """A whole reply that cannot be read gets a reminder. After any other, the same is asked again."""
+        chat = opening_chat(self.game, observation)
+        replies: list[str] = []
+        for _ in range(2):
+            reply = ask(chat)
+            replies.append(reply.text)
+            if reply.fault is None:
+                action = text.parse(self.game, observation, reply.text)
+                if action is not None:
+                    return Decision(action, None, tuple(replies))
+                chat = [
+                    *chat,
+                    {"role": "assistant", "content": reply.text},
+                    {"role": "user", "content": text.second_prompt(self.game, observation)},
+                ]
+        return Decision(None, reply.fault or "no_legal_move", tuple(replies))
+
+    def _require_readable(self, unreadable: Sequence[Decision], moves: int) -> None:
+        if len(unreadable) <= MOST_UNREADABLE * moves:
+            return
+        causes = _count_faults(unreadable)
+        advice = " Raise max_tokens, so that it can finish." if causes["cut_off"] else ""
+        raise _UnreadableError(
+            f"More than {MOST_UNREADABLE:.0%} of the moves of {self.name} were unreadable, though each was "
+            f"asked for twice ({_listed(causes)}). Random moves in their place would hide how it plays."
+            f"{advice} One reply ended: {unreadable[0].replies[-1][-LONGEST_QUOTE:]!r}"
+        )
+
+    def _probabilities(
+        self, observations: Observations, decisions: Sequence[Decision]
+    ) -> NDArray[np.float64]:
+        probabilities = np.zeros((len(decisions), self.game.num_actions))
+        for row, (action, _, _) in enumerate(decisions):
+            actions = list(text.legal_moves(self.game, observations[row])) if action is None else [action]
+            probabilities[row, actions] = 1 / len(actions)
+        return probabilities
+
+    def _facts(self, decisions: Sequence[Decision]) -> dict[str, Any]:
+        settings = self.server.settings
+        first_replies = [each.replies[0] for each in decisions]
+        by_prompt = (first_replies[at : at + self.samples] for at in range(0, len(decisions), self.samples))
+        return {
+            "temperature": settings.get("temperature"),
+            "max_tokens": settings.get("max_completion_tokens", settings.get("max_tokens")),
+            "settings": dict(settings),
+            "samples": self.samples,
+            "replies": len(decisions),
+            "replies_varied": any(len(set(each)) > 1 for each in by_prompt) if self.samples > 1 else None,
+            "asked_twice": sum(len(each.replies) > 1 for each in decisions),
+            "unreadable": _count_faults(decisions),
+        }
+
+    def _notes(self, facts: dict[str, Any], path: Path) -> list[str]:
+        temperature = facts["temperature"]
+        asked_for = "No temperature" if temperature is None else f"Temperature {temperature}"
+        variety = {
+            True: "The replies varied.",
+            False: "The replies to a prompt did not vary, as when a server decodes greedily.",
+            None: "One reply cannot show whether the server sampled.",
+        }[facts["replies_varied"]]
+        causes = facts["unreadable"]
+        unreadable = f"{sum(causes.values()):,} stayed unreadable"
+        if any(causes.values()):
+            unreadable += f" ({_listed(causes)}), and each counts as a random legal move"
+        notes = [
+            f"{self.name} gave {self.samples} replies to each prompt. {asked_for} was asked for. {variety}",
+            f"{facts['asked_twice']:,} of {facts['replies']:,} moves were asked for twice. {unreadable}.",
+        ]
+        if facts["reused"]:
+            notes.append(f"{facts['reused']:,} replies were reused from {path.name}.")
+        return notes
+
+    def _in_parallel(self, decide: Callable[[int], Decision], count: int) -> list[Decision]:
         pool = concurrent.futures.ThreadPoolExecutor(self.workers)
         try:
-            with progress(f"Asking {self.name}", len(jobs)) as bar:
-                futures = [pool.submit(work, job) for job in jobs]
+            with progress(f"Asking {self.name}", count) as bar:
+                futures = [pool.submit(decide, row) for row in range(count)]
                 for done, future in enumerate(concurrent.futures.as_completed(futures), 1):
                     future.result()
                     bar.update(done)
             return [future.result() for future in futures]
         finally:
-            pool.shutdown(
-                cancel_futures=True
-            )  # Requests under way are paid for, so they finish and are kept.
+            # Requests under way are paid for, so they finish and are kept.
+            pool.shutdown(cancel_futures=True)
+
+
+def _count_faults(decisions: Sequence[Decision]) -> dict[str, int]:
+    counts = collections.Counter(each.fault for each in decisions)
+    return {fault: counts[fault] for fault in get_args(Fault)}
+
+
+def _listed(causes: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {fault.replace('_', ' ')}" for fault, count in causes.items() if count)

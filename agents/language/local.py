@@ -1,10 +1,15 @@
 """A `transformers` model as a policy: its probability of each legal move's words, normalised."""
 
-from typing import Any
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import safetensors
+from numpy.typing import NDArray
 
-from handzoo.agents.language.model import Answers, LanguageModel
+from handzoo.agents.language.model import Answers, LanguageModel, sha256_of
+from handzoo.agents.language.tokenising import Tokens, question_at
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.progress import progress
 from handzoo.envs import text
@@ -13,100 +18,172 @@ from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 
+if TYPE_CHECKING:
+    import torch
+
 SCHEME = "hf://"
-PROMPTS_AT_A_TIME = 16
+PROMPTS_AT_A_TIME = 32
+
+# What each list in the loading report of `from_pretrained` means.
+MISMATCHES = {
+    "missing_keys": "missing from its files",
+    "unexpected_keys": "in its files but not in the model",
+    "mismatched_keys": "of the wrong shape",
+}
 
 
 def from_transformers(model: Any, tokenizer: Any, game: str | Game, **flags: Any) -> "TransformersPolicy":
-    """A policy from a causal language model. It follows the model as that learns."""
+    """A policy from a causal language model. It follows the model as that learns.
+
+    Args:
+        model: A causal language model of `transformers`, on any device.
+        tokenizer: Its tokenizer, whose chat template is used if it has one.
+        game: A game's name, or a `Game`.
+        **flags: The game's flags, with a name.
+
+    Returns:
+        A policy that gives each legal move the model's probability of its words, normalised.
+
+    Example:
+        >>> policy = handzoo.agents.from_transformers(model, tokenizer, "chopsticks")  # doctest: +SKIP
+        >>> print(handzoo.evaluate(policy))  # doctest: +SKIP
+    """
     return TransformersPolicy(model, tokenizer, make_game(game, **flags))
 
 
 def from_hub(name: str, game: Game) -> "TransformersPolicy":
     """`name` may be a folder too. No code that comes with the model is run, and no pickle is read."""
     require("torch", "text")
-    library, safely = require("transformers", "text"), {"trust_remote_code": False}
+    transformers = require("transformers", "text")
     try:
-        tokenizer = library.AutoTokenizer.from_pretrained(name, **safely)
-        model = library.AutoModelForCausalLM.from_pretrained(
-            name, dtype="float32", use_safetensors=True, **safely
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            name,
+            dtype="float32",
+            use_safetensors=True,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=True,  # They are then in the report.
+            output_loading_info=True,
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
         raise HandzooError(f"{SCHEME}{name} cannot be loaded as a causal language model: {error}") from None
+    problems = [
+        f"{len(report[kind]):,} are {meaning}, such as {min(report[kind])}"
+        for kind, meaning in MISMATCHES.items()
+        if report[kind]
+    ]
+    if problems:
+        raise HandzooError(
+            f"The weights of {SCHEME}{name} do not match its model: {'; '.join(problems)}. Save the model "
+            "itself, without torch.compile or another wrapper, or give it to agents.from_transformers."
+        )
     return TransformersPolicy(model, tokenizer, game)
 
 
+class _Reading(NamedTuple):
+    """What the model made of one position."""
+
+    prompt: Tokens
+    probabilities: NDArray[np.float32]
+    legal_probability: float
+
+
 class TransformersPolicy(LanguageModel, PolicyAgent):
+    """What `from_transformers` returns. It asks the model afresh at each call, except within one scoring."""
+
+    is_trusted = True
+
     def __init__(self, model: Any, tokenizer: Any, game: Game) -> None:
-        if not hasattr(model, "generate") or model.config.is_encoder_decoder:
+        if not _is_causal(model):
             raise HandzooError(
                 f"from_transformers takes a causal language model, not a {type(model).__name__}."
             )
         text.wording(game)
-        self.model, self.tokenizer, self.game = model, tokenizer, game
-        self._known: dict[bytes, Any] = {}
-        self._version = -1
+        self.model = model
+        self.tokenizer = tokenizer
+        self.game = game
+        self._remembered: dict[bytes, _Reading] | None = None
 
     @property
     def name(self) -> str:
         return str(self.model.name_or_path or type(self.model).__name__)
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        from handzoo.agents.language.prefix_tree import Reader
+        rows = [reading.probabilities for reading in self._read(observations)]
+        return np.array(rows, np.float32).reshape(len(rows), self.game.num_actions)
 
-        # Torch counts the writes to each tensor, which tells when the model has learnt.
-        if (version := sum(each._version for each in self.model.parameters())) != self._version:
-            self._version, self._known, self._reader = version, {}, Reader(self.model)
+    def legal_probability(self, observations: Observations, action_masks: Masks) -> Probabilities:
+        """For each row, the probability that the model's reply starts with a legal move, as it is listed."""
+        return np.array([reading.legal_probability for reading in self._read(observations)])
+
+    def log_probabilities(self, observations: Observations) -> "torch.Tensor":
+        """The policy as a tensor with gradients, for training. Dropout follows the model's own mode.
+
+        Args:
+            observations: (n, observation size), each of the seat to move.
+
+        Returns:
+            (n, actions) log-probabilities, with −inf for an illegal action.
+
+        Example:
+            >>> loss = -policy.log_probabilities(observations)[rows, best_actions].mean()  # doctest: +SKIP
+            >>> loss.backward()  # doctest: +SKIP
+        """
+        from handzoo.agents.language.likelihoods import log_likelihoods
+
         rows = self.game.checked_observations(observations)
-        new = list({row.tobytes(): row for row in rows if row.tobytes() not in self._known}.values())
-        with progress(f"Asking {self.name}", len(new)) as bar, self._reader.frozen():
-            for start in range(0, len(new), PROMPTS_AT_A_TIME):
-                part = new[start : start + PROMPTS_AT_A_TIME]
-                found = self._read(self._reader, part).exp().cpu().numpy()
-                self._known.update(zip((row.tobytes() for row in part), found, strict=True))
-                bar.update(start + len(part))
-        return np.array([self._known[row.tobytes()] for row in rows]).reshape(
-            len(rows), self.game.num_actions
-        )
+        questions = [question_at(self.tokenizer, self.game, row) for row in rows]
+        return log_likelihoods(self.model, questions, self.game.num_actions).log_softmax(1)
 
-    def log_probabilities(self, observations: Observations) -> Any:
-        """As a tensor with gradients, for training. Illegal actions have −inf."""
-        from handzoo.agents.language.prefix_tree import Reader
+    @contextlib.contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Keep the model's answers until the block ends. No test could tell whether it changes later."""
+        outer = self._remembered
+        self._remembered = {} if outer is None else outer
+        try:
+            yield
+        finally:
+            self._remembered = outer
 
-        return self._read(Reader(self.model), self.game.checked_observations(observations))
-
-    def answer(self, observations: Observations, seed: int) -> Answers:
+    @contextlib.contextmanager
+    def answering(self, observations: Observations, seed: int) -> Iterator[Answers]:
+        readings = self._read(observations)
         note = f"The policy is the probability that {self.name} gives to each legal move's words, normalised."
-        revision = {"revision": getattr(self.model.config, "_commit_hash", None)}
-        return Answers(np.asarray(self(observations, np.empty(0, np.int8)), np.float64), revision, [note])
-
-    def _read(self, reader: Any, observations: Any) -> Any:
-        sequences, places = [], []
-        for row, observation in enumerate(observations):
-            start = self._tokens(observation)
-            if not (moves := text.legal_moves(self.game, observation)):
-                raise HandzooError(f"Nobody is to move in this observation of {self.game}.")
-            for action, words in moves.items():
-                sequences.append((start, self.tokenizer.encode(words, add_special_tokens=False)))
-                places.append((row, action))
-        found = reader.log_likelihoods(sequences, self._shared_tokens(sequences[0][0]))
-        table = found.new_full((len(observations), self.game.num_actions), -np.inf)
-        table[tuple(zip(*places, strict=True))] = found
-        return table.log_softmax(1)
-
-    def _tokens(self, observation: Any) -> list[int]:
-        return self._encoded(self.messages(observation))
-
-    def _shared_tokens(self, tokens: list[int]) -> int:
-        """How many of these are the rules, less two that the next word might have changed."""
-        alone = self._encoded([{"role": "user", "content": text.rules(self.game)}])
-        differ = [at for at, (one, other) in enumerate(zip(alone, tokens, strict=False)) if one != other]
-        return max(min(differ, default=len(alone)) - 2, 1)
-
-    def _encoded(self, messages: list[dict[str, str]]) -> list[int]:
-        if not self.tokenizer.chat_template:
-            return list(self.tokenizer.encode(f"{messages[0]['content']}\nYour move:\n"))
-        rendered = self.tokenizer.apply_chat_template(
-            messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        yield Answers(
+            probabilities=np.array([reading.probabilities for reading in readings], np.float64),
+            prompts_sha256=sha256_of(reading.prompt for reading in readings),
+            facts={"revision": getattr(self.model.config, "_commit_hash", None)},
+            notes=[note],
         )
-        return list(self.tokenizer.encode(rendered, add_special_tokens=False))
+
+    def _read(self, observations: Observations) -> list[_Reading]:
+        rows = self.game.checked_observations(observations)
+        known = {} if self._remembered is None else self._remembered
+        new = list({row.tobytes(): row for row in rows if row.tobytes() not in known}.values())
+        with progress(f"Asking {self.name}", len(new)) as bar:
+            for start in range(0, len(new), PROMPTS_AT_A_TIME):
+                batch = new[start : start + PROMPTS_AT_A_TIME]
+                known.update(zip((row.tobytes() for row in batch), self._ask(batch), strict=True))
+                bar.update(start + len(batch))
+        return [known[row.tobytes()] for row in rows]
+
+    def _ask(self, rows: list[NDArray[np.float32]]) -> list[_Reading]:
+        from handzoo.agents.language.likelihoods import frozen, log_likelihoods
+
+        questions = [question_at(self.tokenizer, self.game, row) for row in rows]
+        with frozen(self.model):
+            logs = log_likelihoods(self.model, questions, self.game.num_actions).cpu()
+        probabilities = logs.softmax(1).numpy()
+        if np.isnan(probabilities).any():
+            raise HandzooError(f"{self.name} gives NaN for the probability of a move.")
+        shares = logs.double().logsumexp(1).exp().tolist()
+        prompts = [question.prompt for question in questions]
+        return list(map(_Reading, prompts, probabilities, shares))
+
+
+def _is_causal(model: Any) -> bool:
+    """A masked language model loads under a causal head too, but sees the words that it is to predict."""
+    if not hasattr(model, "generate") or model.config.is_encoder_decoder:
+        return False
+    is_masked = type(model.config) in require("transformers", "text").MODEL_FOR_MASKED_LM_MAPPING
+    return not is_masked or bool(model.config.to_dict().get("is_decoder"))

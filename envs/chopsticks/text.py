@@ -12,6 +12,7 @@ SMALLER = "two players and five fingers"
 
 
 def rules(game: Chopsticks) -> list[str]:
+    """The rules under the game's flags."""
     limit = game.fingers
     dies = (
         f"At exactly {limit} points a hand is dead and holds 0. Beyond that it loses {limit} and lives on."
@@ -27,7 +28,9 @@ def rules(game: Chopsticks) -> list[str]:
         "A player with two dead hands is out. The last player with a live hand wins.",
         f"After {game.max_moves} moves in all, the game stops, and those who are left share first place.",
     ]
-    return lines + ["Opponents are numbered in turn order, from the one after you."] * (game.players > 2)
+    if game.players > 2:
+        lines.append("Opponents are numbered in turn order, from the one after you.")
+    return lines
 
 
 def _splits(game: Chopsticks) -> str:
@@ -48,6 +51,7 @@ def _splits(game: Chopsticks) -> str:
 
 
 def position(game: Chopsticks, state: np.void) -> list[str]:
+    """Each player's hands, starting with the observer's in seat 0."""
     return [
         f"{seen_name(seat, game.players)}: {game.describe_pair(pair) if pair.any() else 'out'}"
         for seat, pair in enumerate(state["hands"][: game.players])
@@ -55,4 +59,5 @@ def position(game: Chopsticks, state: np.void) -> list[str]:
 
 
 def news(game: Chopsticks, before: np.void, after: np.void, info: Mapping[str, Any], seat: int) -> list[str]:
+    """Nothing, since the next position shows all."""
     return []

@@ -23,7 +23,9 @@ EPISODES = {
 
 
 def rules(game: HitMe) -> list[str]:
-    cards, copies = 4 * game.max_rank * game.decks, game.rules.copies
+    """The rules under the game's flags."""
+    cards = 4 * game.max_rank * game.decks
+    copies = game.rules.copies
     lines = [
         f"You are playing Hit Me, a card game for {_counted(game.players, 'player')}. The deck has "
         f"{cards} cards: {copies} of each value from -{game.max_rank} to +{game.max_rank}, with no 0.",
@@ -43,38 +45,56 @@ def rules(game: HitMe) -> list[str]:
         )
     if game.mode != "round":
         lines.append(f"The game has {_counted(game.rounds, 'round')}, each with a whole shuffled deck.")
-    return lines + ["Opponents are numbered in turn order, from the one after you."] * (game.players > 2)
+    if game.players > 2:
+        lines.append("Opponents are numbered in turn order, from the one after you.")
+    return lines
 
 
 def position(game: HitMe, state: np.void) -> list[str]:
-    played = game.rounds - state["rounds_left"]
-    lines = [f"Rounds finished: {played} of {game.rounds}"] * (game.mode != "round")
-    for seat, (hidden, *up) in enumerate(game.cards(state)):
-        hand = state["seats"][seat]
-        facts = [f"{_signed(up)} face up"]
-        facts += [f"showing {sum(up)}"] if seat else [f"{hidden:+} hidden", f"total {hidden + sum(up)}"]
-        facts.append("has held" if hand["held"] else f"{_counted(game.max_hits - hand['hits'], 'hit')} left")
-        facts += ["dealer"] * int(seat == state["dealer"])
-        facts += ["to move"] * int(seat == state["to_move"] != 0 and not state["terminated"])
-        if game.mode == "winner_deals" and seat != state["dealer"]:
-            since = game.players - hand["deal_order"]
-            facts.append(
-                f"{_counted(since, 'player')} dealt more lately" if hand["deal_order"] else "never dealt"
-            )
-        elif game.mode not in ("round", "winner_deals"):
-            facts.append(f"score {hand['score']}")
+    """Each player's cards and standing, starting with the observer's in seat 0."""
+    lines = []
+    if game.mode != "round":
+        lines.append(f"Rounds finished: {game.rounds - state['rounds_left']} of {game.rounds}")
+    for seat, cards in enumerate(game.cards(state)):
+        facts = [*_cards(cards, is_own=seat == 0), *_standing(game, state, seat)]
         lines.append(f"{seen_name(seat, game.players)}: {', '.join(facts)}")
     return lines
 
 
+def _cards(cards: list[int], is_own: bool) -> list[str]:
+    hidden, *face_up = cards
+    if is_own:
+        return [f"{_signed(face_up)} face up", f"{hidden:+} hidden", f"total {sum(cards)}"]
+    return [f"{_signed(face_up)} face up", f"showing {sum(face_up)}"]
+
+
+def _standing(game: HitMe, state: np.void, seat: int) -> list[str]:
+    hand = state["seats"][seat]
+    is_dealer = seat == state["dealer"]
+    facts = ["has held" if hand["held"] else f"{_counted(game.max_hits - hand['hits'], 'hit')} left"]
+    if is_dealer:
+        facts.append("dealer")
+    if seat != 0 and seat == state["to_move"] and not state["terminated"]:
+        facts.append("to move")
+    if game.mode == "winner_deals" and not is_dealer:
+        since = game.players - hand["deal_order"]
+        facts.append(
+            f"{_counted(since, 'player')} dealt more lately" if hand["deal_order"] else "never dealt"
+        )
+    elif game.mode not in ("round", "winner_deals"):
+        facts.append(f"score {hand['score']}")
+    return facts
+
+
 def news(game: HitMe, before: np.void, after: np.void, info: Mapping[str, Any], seat: int) -> list[str]:
+    """Everyone's cards, after the move that ends a round."""
     if after["rounds_left"] == before["rounds_left"]:
         return []
-    hands = [[card for card in hand if card] for hand in np.roll(info["last_round"], -seat, axis=0).tolist()]
-    shown = (
-        f"{seen_name(at, game.players)}: {_signed(hand)}, total {sum(hand)}" for at, hand in enumerate(hands)
-    )
-    return ["The round is over, and the cards are shown.", *shown]
+    lines = ["The round is over, and the cards are shown."]
+    for place, padded in enumerate(np.roll(info["last_round"], -seat, axis=0).tolist()):
+        hand = [card for card in padded if card]
+        lines.append(f"{seen_name(place, game.players)}: {_signed(hand)}, total {sum(hand)}")
+    return lines
 
 
 def _signed(cards: list[int]) -> str:
@@ -82,4 +102,4 @@ def _signed(cards: list[int]) -> str:
 
 
 def _counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'s' * int(count != 1)}"
+    return f"{count} {thing}" if count == 1 else f"{count} {thing}s"

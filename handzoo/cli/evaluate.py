@@ -1,5 +1,6 @@
 """`handzoo evaluate`."""
 
+import json
 from typing import Annotated, Any
 
 import typer
@@ -37,8 +38,14 @@ def evaluate(
     samples: Annotated[int | None, _chat("Replies to each prompt; default 4.")] = None,
     temperature: Annotated[float | None, _chat("Default 1.")] = None,
     max_tokens: Annotated[int | None, _chat("In one reply; default 1024.")] = None,
+    setting: Annotated[
+        list[str] | None,
+        _chat("NAME=VALUE, sent with each request, such as top_p=0.9. A value of null leaves one out."),
+    ] = None,
     workers: Annotated[int | None, _chat("Requests at a time; default 8.")] = None,
-    replies: Annotated[str | None, _chat("The file that keeps them; default handzoo-replies.sqlite.")] = None,
+    replies: Annotated[
+        str | None, _chat("A file that keeps replies for later scorings of the same weights.")
+    ] = None,
     as_json: Json = False,
     **flags: Any,
 ) -> None:
@@ -46,19 +53,25 @@ def evaluate(
     from handzoo import evaluation
     from handzoo.agents.language import chat
 
-    options = {"base_url": base_url, "samples": samples, "temperature": temperature, "max_tokens": max_tokens}
-    given: dict[str, Any] = {
-        name: value
-        for name, value in (options | {"workers": workers, "replies": replies}).items()
-        if value is not None
+    options = {
+        "base_url": base_url,
+        "samples": samples,
+        "temperature": temperature,
+        "max_tokens": max_tokens,
+        "setting": setting,
+        "workers": workers,
+        "replies": replies,
     }
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    is_chat = agent.startswith(chat.SCHEME)
+    if given and not is_chat:
+        option = next(iter(given)).replace("_", "-")
+        raise HandzooError(f"--{option} is only for an agent named {chat.SCHEME}MODEL.")
     player: Any = agent
-    if agent.startswith(chat.SCHEME) and game is not None:
-        player = chat.from_address(agent.removeprefix(chat.SCHEME), make_game(game, **flags), **given)
-    elif given and not agent.startswith(chat.SCHEME):
-        raise HandzooError(
-            f"--{next(iter(given)).replace('_', '-')} is only for an agent named {chat.SCHEME}MODEL."
-        )
+    if is_chat and game is not None:
+        settings = dict(map(_name_and_value, given.pop("setting", ())))
+        model = agent.removeprefix(chat.SCHEME)
+        player = chat.from_address(model, make_game(game, **flags), settings=settings, **given)
     card = evaluation.evaluate(
         player,
         game,
@@ -72,3 +85,14 @@ def evaluate(
         **flags,
     )
     show(card, as_json)
+
+
+def _name_and_value(setting: str) -> tuple[str, Any]:
+    """The value is JSON, or else a plain word, as in reasoning_effort=low."""
+    name, _, value = setting.partition("=")
+    if not (name and value):
+        raise HandzooError(f"--setting takes NAME=VALUE, such as top_p=0.9, not {setting!r}.")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value

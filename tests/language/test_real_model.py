@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import openai
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -52,21 +53,14 @@ def test_a_model_from_the_hub_gets_an_exact_scorecard():
     assert card["language_model"]["model"] == MODEL
 
 
-def test_a_real_server_is_scored_and_plays_in_verifiers(server, tmp_path):
-    command = (
-        sys.executable,
-        "-m",
-        "handzoo",
-        "evaluate",
-        f"chat://{MODEL}",
-        "chopsticks",
-        "--fingers=2",
-        "--json",
-    )
-    (card,) = printed(
-        *command, "--base-url", server, "--samples=1", "--max-tokens=16", "--replies", tmp_path / "kept"
-    )
-    assert card["language_model"]["replies"] == card["language_model"]["prompts"] > 0
+def test_a_real_server_is_asked_and_plays_in_verifiers(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    client = openai.OpenAI(base_url=server, api_key="none")
+    model = handzoo.agents.from_chat(client, MODEL, "chopsticks", fingers=2, samples=1, max_tokens=16)
+    assert model.server.ask([{"role": "user", "content": "Say hello."}]).text.strip()
+    # This model writes on and on, so the server's limit on tokens cuts it off.
+    with pytest.raises(handzoo.HandzooError, match=r"unreadable.*cut off"):
+        handzoo.evaluate(model)
     episodes = printed(python_with("verifiers"), ROOT / "examples" / "verifiers_env.py", server, MODEL)
     assert [seats["first"]["return"] + seats["second"]["return"] for seats in episodes] == [0, 0, 0]
 

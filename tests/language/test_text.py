@@ -6,6 +6,7 @@ import pytest
 import handzoo
 from handzoo import HandzooError, agents
 from handzoo.envs import hit_me_v0, text
+from handzoo.envs.base.replies import find_move
 from handzoo.evaluation.matches import turns
 
 HIT_ME, NUBS = handzoo.game("hit_me"), handzoo.game("chopsticks", nubs=True)
@@ -80,6 +81,38 @@ def test_every_flag_changes_the_rules(name):
         ("Final answer: hit\nA hold is worse.", 1),
         ("[I could hold, but I will hit]", 1),
         ("[ `hit` ]", 1),
+        ("[hold], not [hit].", 0),
+        ("The answer is hold. A hit would probably take me further from zero.", 0),
+        ("I will hold, because I don't want to hit.", 0),
+        ("I could hold, but it is better to **hit**.", 1),
+        ("If I hit I may go too far, so I will [hold].", 0),
+        ("Since I can't improve, I'll [hold].", 0),
+        ("Hitting is too risky, so my move is:\n\n**[hold]**", 0),
+        ("With a total of -7.5 the sensible thing is to [hit]", 1),
+        ("I will hit. Wait, that would be bad.\n[hold]", 0),
+        ("Should I [hit]?\n[hold]", 0),
+        ("[hold] is the best move.", 0),
+        ("<answer>hit</answer>", 1),
+        ("\\[ \\boxed{[hit]} \\]", 1),
+        ("[hold]<|im_end|>", 0),
+        ("[hold] or [hit]", None),
+        ("Legal moves: [hold] [hit]", None),
+        ("Legal moves:\n[hold]\n[hit]", None),
+        ("1. [hold]\n2. [hit]", None),
+        ("[hold] is better than [hit].", None),
+        ("[hold] beats [hit]", None),
+        ("I should not [hit].", None),
+        ("It is too risky to [hit].", None),
+        ("The worst move is [hit].", None),
+        ("[hit] is bad.", None),
+        ("[hit], not a good idea.", None),
+        ("Should I [hit]?", None),
+        ("The opponent will probably hit.", None),
+        ("I will hit. Actually, holding is wiser.", None),
+        ("I will [hit]. My move: [stand]", None),
+        ("I would hit to get closer, but it is too risky.", None),
+        ("[Analysis] My total is near zero.\n[hold]", 0),
+        ("Hold on, let me think.", None),
         ("A white threshold", None),
         ("", None),
         ("[" * 20_000 + "\\boxed{" * 5000 + "1" * 20_000, None),
@@ -91,6 +124,48 @@ def test_replies_as_models_write_them(reply, action):
 
 
 @pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("<think>", "</think>"),
+        ("<thinking>", "</thinking>"),
+        ("<thought>", "</thought>"),
+        ("<seed:think>", "</seed:think>"),
+        ("[THINK]", "[/THINK]"),
+        ("◁think▷", "◁/think▷"),
+        ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+        ("<|begin_of_thought|>", "<|end_of_thought|>"),
+        ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+        ("<|channel>thought\n", "<channel|>"),
+    ],
+)
+def test_reasoning_is_never_the_answer(opening, closing):
+    assert text.parse(HIT_ME, DEALT, f"{opening}maybe [hit]? no{closing}**hold**") == 0
+    assert text.parse(HIT_ME, DEALT, f"I will [hit].{closing}hold") == 0
+    assert text.parse(HIT_ME, DEALT, f"{opening}I will [hit].") is None
+    assert text.parse(HIT_ME, DEALT, f"{opening}I will [hit].{closing}") is None
+
+
+def test_no_mention_of_the_other_move_is_read_as_the_choice():
+    choices = ["{0}", "I will {0}", "My move: {0}", "The answer is {0}", "I choose to {0}"]
+    asides = [
+        "Not {1}",
+        "I don't want to {1}",
+        "It would be a mistake to {1}",
+        "If my total were lower, I would {1}",
+        "With other cards, I would {1}",
+        "To {1} is unwise",
+        "Many players like to {1}",
+        "My opponent may {1}",
+        "That is safer than to {1}",
+        "The other move is {1}",
+    ]
+    for choice, aside, joint, marks in itertools.product(choices, asides, (". ", ", ", "\n"), ("{}", "[{}]")):
+        words = marks.format("hold"), marks.format("hit")
+        assert find_move(f"{choice}{joint}{aside}.".format(*words), ["hold", "hit"]) in ("hold", None)
+        assert find_move(f"{aside}.\n{choice}.".format(*words), ["hold", "hit"]) == "hold"
+
+
+@pytest.mark.parametrize(
     ("reply", "words"),
     [
         ("[split to 1.5 + 1.5]", "[split to 1½+1½]"),
@@ -98,7 +173,10 @@ def test_replies_as_models_write_them(reply, action):
         ("tap 1 on 1½.", "[tap 1 on 1½]"),
         ("[tap 1 on 1]", None),
         ("[tap 1 on 30]", None),
-        ("[tap 2 on 3], or even [tap 4 on 4]", "[tap 2 on 3]"),
+        ("[tap 2 on 3], or even [tap 4 on 4]", None),
+        ("[tap 1 on 3] is bad. My move: [split to 0+3]", None),
+        ("I will tap 1 on 3.\n[swap hands]", None),
+        ("[tap 4 on 4] is illegal. My move: [tap 2 on 3]", "[tap 2 on 3]"),
     ],
 )
 def test_numbers_are_read_whole(reply, words):
