@@ -1,19 +1,39 @@
 """Models whose errors name the key, and say what is allowed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import pydantic
 
 from handzoo.core.errors import HandzooError, unknown
 
+KINDS = {"integer": "a whole number", "number": "a number", "boolean": "true or false", "string": "text"}
+LIMITS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most"}
+
 
 class Checked(pydantic.BaseModel):
+    """A frozen model that converts no types and allows no unknown key."""
+
     model_config = pydantic.ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
-        """These values as a model, or a HandzooError that names the first bad one."""
+        """Make a model of these values.
+
+        Args:
+            values: By key, as a config file has them.
+
+        Returns:
+            The model, with a default for each key that was left out.
+
+        Raises:
+            HandzooError: It names the first bad value.
+
+        Example:
+            >>> from handzoo.train.settings import PPOSettings
+            >>> PPOSettings.check({"budget": 100_000}).clip_range
+            0.2
+        """
         try:
             return cls.model_validate(dict(values))
         except pydantic.ValidationError as error:
@@ -27,6 +47,11 @@ class Checked(pydantic.BaseModel):
         return None
 
     @classmethod
+    def _table_keys(cls) -> Iterable[str]:
+        """The keys that may be written where this model is a table of another."""
+        return cls.model_fields
+
+    @classmethod
     def _explain(cls, error: Mapping[str, Any]) -> HandzooError:
         if error["type"] == "value_error":
             return HandzooError(str(error["ctx"]["error"]))
@@ -34,18 +59,21 @@ class Checked(pydantic.BaseModel):
         model: Any = cls
         for table in tables:
             model = model.model_fields[table].annotation
-        prefix = "".join(f"{table}." for table in tables)
         if error["type"] == "extra_forbidden":
             if place := cls._home_of(key, is_in_table=bool(tables)):
                 return HandzooError(f"{key} belongs {place}.")
-            return unknown(f"[{'.'.join(tables)}] key" if tables else "key", key, model.model_fields)
+            if tables:
+                return unknown(f"[{'.'.join(tables)}] key", key, model._table_keys())
+            return unknown("key", key, model.model_fields)
+        path = ".".join([*tables, key])
         if error["type"] == "missing":
-            return HandzooError(f"{prefix}{key} is missing.")
+            return HandzooError(f"{path} is missing.")
         allowed = _allowed(model.model_json_schema()["properties"][key])
-        return HandzooError(f"{prefix}{key} must be {allowed}, not {error['input']!r}.")
+        return HandzooError(f"{path} must be {allowed}, not {error['input']!r}.")
 
 
 def _allowed(schema: Mapping[str, Any]) -> str:
+    """A field's JSON schema in words."""
     if "anyOf" in schema:
         return _allowed(schema["anyOf"][0])
     if "enum" in schema:
@@ -54,8 +82,7 @@ def _allowed(schema: Mapping[str, Any]) -> str:
         return str(schema["description"])
     if "items" in schema:
         each = _allowed(schema["items"])
-        return f"a list of {schema['minItems']} to {schema['maxItems']} items, each {each}"
-    kinds = {"integer": "a whole number", "number": "a number", "boolean": "true or false", "string": "text"}
-    limits = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most"}
-    bounds = " and ".join(f"{words} {schema[limit]:,}" for limit, words in limits.items() if limit in schema)
-    return kinds.get(schema.get("type", ""), "a table") + (f" that is {bounds}" if bounds else "")
+        return f"a list of {schema.get('minItems', 0)} to {schema['maxItems']} items, each {each}"
+    kind = KINDS.get(schema.get("type", ""), "a table")
+    bounds = [f"{words} {schema[limit]:,}" for limit, words in LIMITS.items() if limit in schema]
+    return f"{kind} that is {' and '.join(bounds)}" if bounds else kind
