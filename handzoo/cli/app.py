@@ -1,9 +1,8 @@
 """The `handzoo` command."""
 
-import pkgutil
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import typer
@@ -11,11 +10,15 @@ import typer
 from handzoo.cli.output import say
 from handzoo.core.errors import HandzooError
 
-COMMANDS = ("solve", "evaluate", "match", "play", "train", "sweep", "report")
+STATUS_FOR_A_MISTAKE = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit. A user's mistake is one message and status 2."""
+    """Run a command and exit. A user's mistake is one message and status 2.
+
+    Args:
+        arguments: The words after `handzoo`. By default, those of this process.
+    """
     app = typer.Typer(
         help="Solve, play and train on small games, and score agents against optimal play.",
         add_completion=False,
@@ -26,12 +29,25 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            for name in COMMANDS:  # Imported here, where an unusable setting is one message too.
-                app.command()(pkgutil.resolve_name(f"handzoo.cli.{name}:{name}"))
+            for command in _commands():
+                app.command()(command)
             app(arguments, prog_name="handzoo")
     except (HandzooError, OSError) as error:
         say(f"handzoo: {error}", sys.stderr)
-        sys.exit(2)
+        sys.exit(STATUS_FOR_A_MISTAKE)
+
+
+def _commands() -> list[Callable[..., None]]:
+    # Imported late, so that an unusable setting, which an import refuses, is one message too.
+    from handzoo.cli.evaluate import evaluate
+    from handzoo.cli.match import match
+    from handzoo.cli.play import play
+    from handzoo.cli.report import report
+    from handzoo.cli.solve import solve
+    from handzoo.cli.sweep import sweep
+    from handzoo.cli.train import train
+
+    return [solve, evaluate, match, play, train, sweep, report]
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:

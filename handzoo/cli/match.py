@@ -14,7 +14,9 @@ from handzoo.envs.base.catalog import CATALOG, game_names
 def match(
     agents: Annotated[
         list[str],
-        typer.Argument(metavar="AGENT... GAME", help=f"Agents, and then {GAME_NAMES}; runs know their own."),
+        typer.Argument(
+            metavar="AGENT... [GAME]", help=f"Agents, and then {GAME_NAMES}; a run knows its own."
+        ),
     ],
     seed: Annotated[int, typer.Option(help="Fixes the samples behind figures that are not exact.")] = 0,
     effort: Annotated[float, typer.Option(help="Multiplies those samples: slower and tighter.")] = 1.0,
@@ -25,6 +27,8 @@ def match(
     from handzoo.evaluation.oracle import cross_play
 
     game = agents.pop() if agents[-1] in (*game_names(), *CATALOG) else None
-    if len(set(agents)) < max(len(agents), 2):
+    has_repeats = len(set(agents)) < len(agents)
+    if len(agents) < 2 or has_repeats:
         raise HandzooError(f"A match takes two or more different agents, and then {GAME_NAMES}.")
-    show(cross_play({name: name for name in agents}, game, seed=seed, effort=effort, **flags), as_json)
+    table = cross_play({name: name for name in agents}, game, seed=seed, effort=effort, **flags)
+    show(table, as_json)

@@ -10,6 +10,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object for ea
 
 
 class Result(Protocol):
+    """What a command prints."""
+
     def to_dict(self) -> dict[str, Any]: ...
 
     def describe(self) -> str: ...
@@ -24,4 +26,5 @@ def say(text: str = "", stream: TextIO | None = None) -> None:
 
 
 def show(result: Result, as_json: bool, **more_keys: Any) -> None:
+    """Print a result in words, or as one JSON object that has `more_keys` too."""
     say(json.dumps(result.to_dict() | more_keys) if as_json else result.describe())

@@ -12,20 +12,24 @@ from handzoo.envs.base.flags import whole_number
 
 @with_game_flags
 def play(
-    game: Annotated[str, typer.Argument(help=f"{GAME_NAMES}.")],
+    game: Annotated[str | None, typer.Argument(help=f"{GAME_NAMES}; a run knows its own.")] = None,
     against: Annotated[
         str, typer.Option(metavar="AGENT", help="A name such as solved, a run's folder or module:callable.")
     ] = "lookahead",
     seat: Annotated[int, typer.Option(help="Your seat. Seat 0 moves first.")] = 0,
-    seed: Annotated[int | None, typer.Option(help="Fixes the cards and the opponents' dice.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Fixes the cards and the opponents' random choices.")
+    ] = None,
     **flags: Any,
 ) -> None:
     """Play in the terminal, with hints and a review of your mistakes."""
+    from handzoo.agents.loading import game_of, resolve
     from handzoo.cli.terminal import GameLoop
 
-    resolved = make_game(game, **flags)
-    whole_number("seat", seat, 0, resolved.players - 1)
     try:
-        GameLoop(resolved, against, seat, seed).run()
+        opponent = resolve(against, game, **flags)
+        played = game_of(opponent) if game is None else make_game(game, **flags)
+        whole_number("seat", seat, 0, played.players - 1)
+        GameLoop(played, opponent, seat=seat, seed=seed).run(opponent_name=against)
     except (KeyboardInterrupt, EOFError):
         say("\nGoodbye.")

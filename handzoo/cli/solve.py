@@ -30,10 +30,13 @@ def solve(
     """Solve a game, and print its value."""
     from handzoo.solvers import protocol
 
-    entry = CATALOG[(resolved := make_game(game, **flags)).id]
-    for option, value in (("position", position), ("chart", chart)):
-        if value is not None and getattr(entry, option) is None:
-            raise HandzooError(f"--{option} is for {_games_with(option)}.")
+    resolved = make_game(game, **flags)
+    entry = CATALOG[resolved.id]
+    if position is not None and entry.position is None:
+        raise HandzooError(f"--position is for {_games_with('position')}.")
+    if chart is not None and entry.chart is None:
+        raise HandzooError(f"--chart is for {_games_with('chart')}.")
+
     if position is not None and entry.position:
         show(part(entry.position)(position, flags), as_json)
     elif chart is not None and entry.chart:

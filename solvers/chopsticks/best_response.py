@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.core.jit import compiled, compiler, inlined
+from handzoo.core.jit import compiled, inlined, kernel
 from handzoo.core.progress import progress
 from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.policy import ask
@@ -134,7 +134,7 @@ def _advance(graph: Graph, plays: Line, chosen: Numbers, values: Values, steps: 
     return before
 
 
-@compiler(_nrt=False)
+@kernel
 def _step(graph: Graph, plays: Line, chosen: Numbers, before: Values, after: Values) -> None:
     """Values count their seats from the last mover, so that a position can read its targets' as they are."""
     first, players = graph.moves.first, before.shape[1]

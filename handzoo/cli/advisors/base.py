@@ -14,11 +14,13 @@ from handzoo.envs.base.policy import ask
 
 # Solved play may mix its moves, so a move is a mistake only if it is rarer than this.
 RARE = 0.05
-UNSEEN = 0.005
+UNSEEN = 0.005  # A hint leaves out moves that are rarer than this.
 
 
 class Decision(NamedTuple):
-    states: States
+    """A move that the person made."""
+
+    states: States  # One state, from before the move.
     action: int
 
 
@@ -29,6 +31,7 @@ class Advisor:
         self.game = game
 
     def hint(self, states: States) -> str:
+        """What to play in the one state of `states`."""
         if self._solved is not None:
             return f"Solved play would {self._choices(self._solved, states)}."
         if "lookahead" not in agents.names(self.game):
@@ -37,14 +40,16 @@ class Advisor:
         return f"This variant has no solution. The lookahead heuristic would {guess}."
 
     def review(self, decisions: Sequence[Decision]) -> str:
+        """The mistakes among the person's moves."""
         if not self._has_solution():
             return "This variant has no solution, so there is no telling which moves were mistakes."
-        found = [(number, self._mistake(decision)) for number, decision in enumerate(decisions, 1)]
-        mistakes = [f"  Move {number}: {words}" for number, words in found if words]
-        count = {0: "no mistakes", 1: "1 mistake"}.get(len(mistakes), f"{len(mistakes)} mistakes")
-        return "\n".join(
-            [f"Review: {count} in {len(decisions)} move{'s' * (len(decisions) != 1)}.", *mistakes]
-        )
+        mistakes = []
+        for number, decision in enumerate(decisions, 1):
+            if words := self._mistake(decision):
+                mistakes.append(f"  Move {number}: {words}")
+        count = _counted(len(mistakes), "mistake") if mistakes else "no mistakes"
+        heading = f"Review: {count} in {_counted(len(decisions), 'move')}."
+        return "\n".join([heading, *mistakes])
 
     def news(self, before: np.void, after: np.void) -> str:
         """What a move revealed, to follow its words."""
@@ -58,6 +63,7 @@ class Advisor:
         return self._solved is not None
 
     def _mistake(self, decision: Decision) -> str:
+        """What was wrong with the move, or "" if nothing was."""
         assert self._solved is not None
         states, action = decision
         if ask(self._solved, *self.game.encode(states))[0, action] >= RARE:
@@ -67,11 +73,17 @@ class Advisor:
         return f"you chose to {made}, where solved play would {self._choices(self._solved, states)}.\n{table}"
 
     def _choices(self, policy: PolicyAgent, states: States) -> str:
-        chances = ask(policy, *self.game.encode(states))[0]
-        likely = [int(action) for action in np.argsort(-chances, kind="stable") if chances[action] >= UNSEEN]
-        words = [self.game.describe_action(states[0], action) for action in likely]
-        if len(words) == 1:
-            return words[0]
-        return " or ".join(
-            f"{each} ({chances[action]:.0%})" for each, action in zip(words, likely, strict=True)
-        )
+        """The policy's moves in words, the likeliest first."""
+        probabilities = ask(policy, *self.game.encode(states))[0]
+        likely = {
+            self.game.describe_action(states[0], int(action)): probabilities[action]
+            for action in np.argsort(-probabilities, kind="stable")
+            if probabilities[action] >= UNSEEN
+        }
+        if len(likely) == 1:
+            return next(iter(likely))
+        return " or ".join(f"{words} ({probability:.0%})" for words, probability in likely.items())
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"

@@ -24,9 +24,8 @@ class ChopsticksAdvisor(Advisor):
         safest = f"The maximin agent would {words} if all the others join against it."
         if self._solved is None:
             return safest
-        return (
-            f"Solved play, in one of the equilibria, would {self._choices(self._solved, states)}.\n{safest}"
-        )
+        choices = self._choices(self._solved, states)
+        return f"Solved play, in one of the equilibria, would {choices}.\n{safest}"
 
     def review(self, decisions: Sequence[Decision]) -> str:
         if self.game.players == 2:
@@ -45,10 +44,8 @@ class ChopsticksAdvisor(Advisor):
 
     def _mistake(self, decision: Decision) -> str:
         analysis = analyse_position(self.game, self._table, decision.states)
-        best, made = (
-            analysis.moves[0],
-            next(move for move in analysis.moves if move.action == decision.action),
-        )
+        best = analysis.moves[0]
+        made = next(move for move in analysis.moves if move.action == decision.action)
         if made.outcome.sharing == best.outcome.sharing:
             return ""
         return (
@@ -58,4 +55,5 @@ class ChopsticksAdvisor(Advisor):
 
 
 def advisor_for(game: Chopsticks) -> Advisor:
+    """A table that is too large to solve gets the advisor of any game."""
     return ChopsticksAdvisor(game) if fits(game) else Advisor(game)
