@@ -1,4 +1,4 @@
-"""The heuristic of Chopsticks."""
+"""The heuristic of Chopsticks: minimax to a depth of two moves."""
 
 import dataclasses
 from typing import Any
@@ -16,6 +16,9 @@ from handzoo.envs.chopsticks.rules import HIGH, LOW, Rules, State
 
 # A seat that is out outweighs any count of hands.
 SEAT_VALUE = 1000
+# Slots of the search's scratch states. Compiled code copies a record only by assigning it to a slot.
+AFTER_MOVE = 0
+AFTER_REPLY = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +32,8 @@ class Lookahead(PolicyAgent):
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         is_legal = np.asarray(action_masks) != 0
         value = np.full((len(observations), self.game.num_actions), -np.inf)
-        _search(self.game.rules, self.game.decode(observations), np.zeros(2, logic.STATE), value)
+        scratch = np.zeros(2, logic.STATE)
+        _search(self.game.rules, self.game.decode(observations), scratch, value)
         is_best = is_legal & (value == value.max(axis=1, keepdims=True))
         return np.asarray(is_best / is_best.sum(axis=1, keepdims=True).clip(min=1))
 
@@ -40,21 +44,21 @@ def _search(rules: Rules, states: States, scratch: Any, value: NDArray[np.float6
     for index in range(len(states)):
         for action in range(value.shape[1]):
             if logic.is_legal(rules, states[index], action):
-                scratch[0] = states[index]
-                logic.play(rules, scratch[0], action, rewards)
+                scratch[AFTER_MOVE] = states[index]
+                logic.play(rules, scratch[AFTER_MOVE], action, rewards)
                 value[index, action] = _after_worst_reply(rules, scratch, value.shape[1], rewards)
 
 
 @inlined
 def _after_worst_reply(rules: Rules, scratch: Any, actions: int, rewards: NDArray[np.float64]) -> float:
-    if scratch[0].terminated:
+    if scratch[AFTER_MOVE].terminated:
         return np.inf
     worst = np.inf
     for reply in range(actions):
-        if logic.is_legal(rules, scratch[0], reply):
-            scratch[1] = scratch[0]
-            logic.play(rules, scratch[1], reply, rewards)
-            worst = min(worst, _standing(rules, scratch[1]))
+        if logic.is_legal(rules, scratch[AFTER_MOVE], reply):
+            scratch[AFTER_REPLY] = scratch[AFTER_MOVE]
+            logic.play(rules, scratch[AFTER_REPLY], reply, rewards)
+            worst = min(worst, _standing(rules, scratch[AFTER_REPLY]))
     return worst
 
 

@@ -15,7 +15,7 @@ from handzoo.evaluation.chopsticks.records import list_blunders
 from handzoo.evaluation.protocol import Request, Scorer
 from handzoo.evaluation.scorecard import UNKNOWN, Figure, Scores
 from handzoo.solvers.chopsticks.best_response import Reachable, reachable
-from handzoo.solvers.chopsticks.mixture_response import response_bounds
+from handzoo.solvers.chopsticks.mixture_response import BOUNDS_MEET, Bounds, response_bounds
 from handzoo.solvers.chopsticks.policies import Maximin
 from handzoo.solvers.chopsticks.seating import (
     RESPONDER,
@@ -23,14 +23,12 @@ from handzoo.solvers.chopsticks.seating import (
     View,
     can_enumerate,
     draw_count,
-    draws_of,
     expected_returns,
     seating,
+    view_returns,
     views,
 )
 from handzoo.solvers.chopsticks.size import fits
-
-BOUNDS_MEET = 1e-9
 
 _ONLY_FOR_TWO = {"solved_rate": None, "blunder_count": None, "blunder_rate": None}
 _OTHER_EQUILIBRIA = (
@@ -40,31 +38,46 @@ _OTHER_EQUILIBRIA = (
 
 
 def score(request: Request) -> Scores:
-    game, space, opponent = request.game, reachable(request.game), request.reference.policy
+    """Every figure of the card, by traversal."""
+    game = request.game
+    space = reachable(game)
     own = seating(space, request.policy)
     figures = _exploitability(space, own)
     notes = _mixture_notes(figures["exploitability"])
-    reference = [] if has_actor(opponent) else seating(space, opponent)
-    returns = expected_returns(space, own, reference) if reference else None
+
+    opponent = request.reference.policy
+    reference = None if has_actor(opponent) else seating(space, opponent)
+    returns = None if reference is None else expected_returns(space, own, reference)
     if returns is None:
-        figures["vs_reference"], seats = oracle.sampled_returns(request, request.policy, opponent)
+        played = oracle.sampled_returns(request, request.policy, opponent)
+        figures["vs_reference"] = played.mean
+        by_seat = played.by_seat
     else:
-        figures["vs_reference"], seats = exact(returns.mean()), tuple(map(exact, returns))
+        figures["vs_reference"] = exact(returns.mean())
+        by_seat = tuple(map(exact, returns))
     if game.players > 2:
-        return request.scores(figures, _OTHER_EQUILIBRIA, *notes, by_seat=seats, extra=_ONLY_FOR_TWO)
+        return request.scores(figures, _OTHER_EQUILIBRIA, *notes, by_seat=by_seat, extra=_ONLY_FOR_TWO)
+
     reviews = review_all(space, own)
+    figures |= _review_figures(reviews)
     notes += _review_notes(game, own, reviews)
-    if returns is None and any(len(each.blunders) for each in reviews):
+    if not any(len(review.blunders) for review in reviews):
+        return request.scores(figures, *notes, by_seat=by_seat)
+
+    if reference is None or returns is None:
         reference = seating(space, Maximin(game, space.table))
         notes.append(
             "This reference can only be sampled, so in blunder_records reach is against solved play."
         )
-    words, records, more = list_blunders(space, reviews, own, reference)
-    figures |= _review_figures(reviews)
-    return request.scores(figures, *notes, *more, by_seat=seats, blunders=words, blunder_records=records)
+    listed = list_blunders(space, reviews, own, reference)
+    notes += listed.notes
+    return request.scores(
+        figures, *notes, by_seat=by_seat, blunders=listed.words, blunder_records=listed.records
+    )
 
 
 def curve_point(request: Request) -> dict[str, Figure]:
+    """The figures that need no reference."""
     space = reachable(request.game)
     own = seating(space, request.policy)
     figures = _exploitability(space, own)
@@ -97,26 +110,26 @@ def _exploitability(space: Reachable, table: Seating) -> dict[str, Figure]:
     lower, upper = np.sum(bounds, axis=0).clip(min=0)
     if upper == np.inf:
         return {"exploitability": UNKNOWN, "nash_conv": UNKNOWN}
+    players = space.game.players
+    if upper - lower <= BOUNDS_MEET:
+        return {"exploitability": exact(lower / players), "nash_conv": exact(lower)}
     return {
-        name: exact(lower / seats)
-        if upper - lower <= BOUNDS_MEET
-        else Figure.bounded(lower / seats, upper / seats)
-        for name, seats in (("exploitability", space.game.players), ("nash_conv", 1))
+        "exploitability": Figure.bounded(lower / players, upper / players),
+        "nash_conv": Figure.bounded(lower, upper),
     }
 
 
-def _response_bounds(space: Reachable, view: View) -> tuple[float, float]:
+def _response_bounds(space: Reachable, view: View) -> Bounds:
     """On the sum of the best responses' returns in the view's seats."""
     is_mixed = draw_count(view.others) > 1
     if is_mixed and can_enumerate(space, view.others):
         lower, upper = response_bounds(space, view.others, view.seats)
-        return lower.sum(), upper.sum()
+        return Bounds(lower.sum(), upper.sum())
     if is_mixed and space.game.players > 2:
-        return -np.inf, np.inf
+        return Bounds(-np.inf, np.inf)
     # No responder does better than one that is told the draw.
-    draws = draws_of((RESPONDER, *view.others))
-    told = sum(chance * space.returns(line)[view.seats].sum() for chance, line in draws)
-    return -np.inf if is_mixed else told, told
+    told = view_returns(space, RESPONDER, view.others)[view.seats].sum()
+    return Bounds(-np.inf if is_mixed else told, told)
 
 
 def _mixture_notes(exploitability: Figure) -> list[str]:
@@ -134,7 +147,7 @@ def _review_figures(reviews: Sequence[Review]) -> dict[str, Figure]:
     count = sum(each.blunder_count for each in reviews)
     return {
         "solved_rate": exact(sum(each.solved_rate for each in reviews)),
-        "blunder_count": exact(count) if reviews[1:] else Figure.exact(round(count)),
+        "blunder_count": Figure.exact(round(count)) if len(reviews) == 1 else exact(count),
         "blunder_rate": exact(sum(each.blunder_rate for each in reviews)),
     }
 
@@ -154,7 +167,8 @@ def _review_notes(game: Chopsticks, own: Seating, reviews: Sequence[Review]) -> 
                 f"Its greedy play never throws a win away, but can be kept circling for ever from "
                 f"{len(each.circling):,} won positions, such as {each.where(each.circling[0])}."
             )
-    if (longest := max(each.longest_win for each in reviews)) > game.max_moves:
+    longest = max(each.longest_win for each in reviews)
+    if longest > game.max_moves:
         notes.append(
             f"solved_rate ignores the move limit, and counts wins of up to {longest} plies: "
             f"longer than max_moves={game.max_moves}."

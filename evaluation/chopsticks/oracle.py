@@ -7,17 +7,25 @@ from handzoo.core.errors import HandzooError
 from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.policy import Observations
 from handzoo.envs.chopsticks.game import Chopsticks
-from handzoo.evaluation.matches import duel
+from handzoo.evaluation.matches import Duel, duel
 from handzoo.evaluation.protocol import Request, Response
 from handzoo.evaluation.sampled import PRECISION
 from handzoo.evaluation.scorecard import Figure
-from handzoo.solvers.chopsticks.best_response import BEST, CLEAR_GAIN, reachable, reachable_with, scores_now
+from handzoo.solvers.chopsticks.best_response import (
+    BEST,
+    CLEAR_GAIN,
+    Reachable,
+    reachable,
+    reachable_with,
+    scores_now,
+)
 from handzoo.solvers.chopsticks.graph import Numbers, movers, positions_of
-from handzoo.solvers.chopsticks.horizon import PLACES
+from handzoo.solvers.chopsticks.horizon import PLACES, Values
+from handzoo.solvers.chopsticks.mixture_response import BOUNDS_MEET
 from handzoo.solvers.chopsticks.seating import (
     RESPONDER,
+    View,
     draw_count,
-    draws_of,
     expected_returns,
     left_of,
     seating,
@@ -27,29 +35,39 @@ from handzoo.solvers.chopsticks.stationary_response import respond
 
 
 def exact(value: float) -> Figure:
+    """A traversal's result, without its rounding error."""
     return Figure.exact(round(float(value), PLACES))
 
 
-def sampled_returns(request: Request, own: Agent, others: Agent) -> tuple[Figure, tuple[Figure, ...]]:
-    """For agents that cannot be traversed: the mean over the seats, and each seat's return."""
-    played = duel(own, others, request.game, seed=request.seed, precision=request.precision(PRECISION))
-    return played.mean, played.by_seat
+def sampled_returns(request: Request, own: Agent, others: Agent) -> Duel:
+    """The returns of `own` at a table of `others`, for agents that cannot be traversed."""
+    return duel(own, others, request.game, seed=request.seed, precision=request.precision(PRECISION))
 
 
 def payoffs(request: Request) -> list[Figure]:
+    """Each seat's return, with the agent in all of them."""
     space = reachable(request.game)
     table = seating(space, request.policy)
-    if (returns := expected_returns(space, table, table)) is None:
-        return list(sampled_returns(request, request.policy, request.policy)[1])
+    returns = expected_returns(space, table, table)
+    if returns is None:
+        return list(sampled_returns(request, request.policy, request.policy).by_seat)
     return list(map(exact, returns))
 
 
 def best_response(request: Request, seat: int) -> Response:
+    """A policy for `seat`, whose value is exact only if no responder at all can earn more.
+
+    Otherwise the value is bounded: below by what the policy earns, and above by the true best response, which
+    counts the moves and remembers what a mixture has played.
+    """
     space = reachable(request.game)
-    policy, earned = respond(space, left_of(seat, seating(space, request.policy)), seat)
-    if earned is None:
-        return Response(policy, sampled_returns(request, policy, request.policy)[1][seat])
-    return Response(policy, exact(earned))
+    others = left_of(seat, seating(space, request.policy))
+    policy, bounds = respond(space, others, seat)
+    if bounds is None:
+        return Response(policy, sampled_returns(request, policy, request.policy).by_seat[seat])
+    if bounds.upper - bounds.lower <= BOUNDS_MEET:
+        return Response(policy, exact(bounds.lower))
+    return Response(policy, Figure.bounded(round(bounds.lower, PLACES), round(bounds.upper, PLACES)))
 
 
 def action_values(request: Request, observations: Observations) -> NDArray[np.float64]:
@@ -60,45 +78,62 @@ def action_values(request: Request, observations: Observations) -> NDArray[np.fl
     game = request.game
     positions = _live_positions(game, observations)
     space = reachable_with(game, positions)
-    moves, rows = space.graph.moves, np.searchsorted(space.positions, positions)
-    seen = views([RESPONDER] * game.players, seating(space, request.policy))
-    could_move = (
-        movers(space.graph, space.start)[:, rows] if seen[1:] else np.ones((game.players, len(rows)), bool)
-    )
-    could_move |= ~could_move.any(axis=0)
-    # Each row's legal moves, and the score that its mover has been paid already.
-    row, place = np.nonzero(np.arange(game.num_actions) < np.diff(moves.first)[rows, None])
-    move = moves.first[rows[row]] + place
-    paid = scores_now(space.graph.alive, space.graph.last_mover)[rows, -space.graph.last_mover[rows]]
-    answer = np.full((len(rows), game.num_actions), np.nan)
-    for view in seen:
-        is_asked = np.max(could_move[view.seats], axis=0)[row]
-        if not is_asked.any():
+    indices = np.searchsorted(space.positions, positions)
+    all_views = views([RESPONDER] * game.players, seating(space, request.policy))
+    if len(all_views) == 1:
+        could_move = np.ones((game.players, len(indices)), bool)
+    else:
+        could_move = movers(space.graph, space.start)[:, indices]
+        could_move |= ~could_move.any(axis=0)  # Where play never goes, the mover might be any seat.
+
+    answer = np.full((len(indices), game.num_actions), np.nan)
+    for view in all_views:
+        rows = np.flatnonzero(np.any(could_move[view.seats], axis=0))
+        if not len(rows):
             continue
-        if draw_count(view.others) > 1:
+        found = _action_values_in(space, view, indices[rows])
+        disagrees = (np.abs(answer[rows] - found) > CLEAR_GAIN).any(axis=1)
+        if disagrees.any():
             raise HandzooError(
-                "There are no action values against a mixture in Chopsticks: they depend on what earlier "
-                "moves have shown of its draw, and an observation holds none. Ask against each of its parts."
+                f"Observation {rows[disagrees][0]} does not tell which seat is to move, and against this "
+                "by-seat agent the action values depend on that. Ask against one policy, such as the "
+                "opponent's."
             )
-        values = space.values((BEST, *draws_of(view.others)[0][1]), moves=game.max_moves - 1)
-        cells = row[is_asked], moves.action[move[is_asked]]
-        found = values[moves.target[move[is_asked]], 0] - paid[cells[0]]
-        if len(unclear := cells[0][np.abs(answer[cells] - found) > CLEAR_GAIN]):
-            raise HandzooError(
-                f"Observation {unclear[0]} does not tell which seat is to move, and against this by-seat "
-                "agent the action values depend on that. Ask against one policy, such as the opponent's."
-            )
-        answer[cells] = found
-    return answer.round(PLACES) + 0.0
+        answer[rows] = found
+    return answer.round(PLACES) + 0.0  # Adding 0 turns -0.0 into 0.0.
+
+
+def _action_values_in(space: Reachable, view: View, indices: NDArray[np.intp]) -> Values:
+    """(indices, actions), NaN where illegal, for a mover that has this view of the table."""
+    if draw_count(view.others) > 1:
+        raise HandzooError(
+            "There are no action values against a mixture in Chopsticks: they depend on what earlier "
+            "moves have shown of its draw, and an observation holds none. Ask against each of its parts."
+        )
+    game = space.game
+    graph = space.graph
+    others = [mixed.parts[0] for mixed in view.others]
+    final_scores = space.values((BEST, *others), moves=game.max_moves - 1)
+    already_paid = scores_now(graph.alive, graph.last_mover)[indices, -graph.last_mover[indices]]
+
+    # Every legal move, by its row and its place among that position's moves.
+    row, place = np.nonzero(np.arange(game.num_actions) < graph.moves.counts()[indices, None])
+    move = graph.moves.first[indices[row]] + place
+    values = np.full((len(indices), game.num_actions), np.nan)
+    values[row, graph.moves.action[move]] = final_scores[graph.moves.target[move], 0] - already_paid[row]
+    return values
 
 
 def _live_positions(game: Chopsticks, observations: Observations) -> Numbers:
     states = game.decode(observations)
+    encoded, _ = game.encode(states)
+    is_impossible = (encoded != observations).any(axis=1)
+    if is_impossible.any():
+        raise HandzooError(f"Observation {is_impossible.argmax()} is not one that {game} can produce.")
     is_alive = states["hands"].max(axis=2) > 0
-    for is_wrong, reason in (
-        ((game.encode(states)[0] != observations).any(axis=1), f"is not one that {game} can produce"),
-        (~is_alive[:, 0] | (is_alive.sum(axis=1) < 2), "has no move: its seat is out, or the game is over"),
-    ):
-        if is_wrong.any():
-            raise HandzooError(f"Observation {is_wrong.argmax()} {reason}.")
+    is_finished = ~is_alive[:, 0] | (is_alive.sum(axis=1) < 2)
+    if is_finished.any():
+        raise HandzooError(
+            f"Observation {is_finished.argmax()} has no move: its seat is out, or the game is over."
+        )
     return positions_of(game, states)

@@ -7,7 +7,7 @@ import numpy as np
 
 from handzoo.evaluation.chopsticks.blunders import Review
 from handzoo.evaluation.scorecard import Blunder
-from handzoo.solvers.chopsticks.best_response import Reachable
+from handzoo.solvers.chopsticks.best_response import Profile, Reachable
 from handzoo.solvers.chopsticks.graph import states_of
 from handzoo.solvers.chopsticks.horizon import PLACES, Values
 from handzoo.solvers.chopsticks.occupancy import MOST_MOVES, occupancy
@@ -18,68 +18,116 @@ MAX_WORK = 100_000_000  # Each exact reach takes a pass of its own.
 
 
 class Listed(NamedTuple):
+    """A card's blunders, and what its notes must say of them."""
+
     words: tuple[str, ...]
     records: tuple[Blunder, ...]
     notes: list[str]
 
 
+class _Mistake(NamedTuple):
+    review: Review  # Of a part of the agent that makes it.
+    position: int  # An index into the graph.
+    move: int
+
+
+class _Matchup(NamedTuple):
+    """One draw of the agent's against one of the reference's, with the agent in any of `seats`."""
+
+    probability: float  # For each of the seats.
+    profile: Profile
+    seats: list[int]
+
+
+class _Frequencies(NamedTuple):
+    """How often each mistake is made."""
+
+    reach: Values  # Of its position.
+    probability: Values  # Of its move, on first arrival.
+    exact_count: int  # So many of the first are exact. For the rest, `reach` is an upper bound.
+
+
 def list_blunders(space: Reachable, reviews: Sequence[Review], own: Seating, reference: Seating) -> Listed:
-    """The gravest first. A move that several of the agent's parts make is listed once."""
-    each_lists = max(MAX_LISTED // len(reviews), 1)
-    made = {
-        (int(each.move[index]), int(index)): each for each in reviews for index in each.blunders[:each_lists]
-    }
-    if not made:
-        return Listed((), (), [])
-    keys = sorted(
-        made, key=lambda key: (-made[key].cost[key[1]], space.table.distance[space.positions[key[1]]], key)
-    )
-    moves, indices = np.array(keys).T
-    reach, probability, inexact = _chances(space, own, reference, moves.tolist(), indices.tolist())
-    observations, _ = space.game.encode(states_of(space.game, space.positions[indices]))
+    """For an agent that has blunders: the gravest first, with how often each comes against `reference`."""
+    mistakes = _gravest(space, reviews)
+    frequencies = _frequencies(space, _matchups(own, reference), mistakes)
+    positions = space.positions[[mistake.position for mistake in mistakes]]
+    observations, _ = space.game.encode(states_of(space.game, positions))
     records = tuple(
         Blunder(
-            observations[row].tolist(),
-            int(space.graph.moves.action[move]),
-            float(made[move, index].cost[index]),
-            float(reach[row]),
-            round(float(probability[row]), PLACES),
+            observation=observations[row].tolist(),
+            action=int(space.graph.moves.action[mistake.move]),
+            cost=float(mistake.review.cost[mistake.position]),
+            reach=float(frequencies.reach[row]),
+            probability=round(float(frequencies.probability[row]), PLACES),
         )
-        for row, (move, index) in enumerate(keys)
+        for row, mistake in enumerate(mistakes)
     )
+
     notes = []
-    if inexact < len(keys):
-        notes.append(
-            f"In blunder_records, reach is exact in the first {inexact:,}. In the rest it is an upper bound: "
-            "the expected number of visits, or 1 if that is less."
-            + " The probability of an agent of several parts is then weighted by those visits."
-            * (len(reviews) > 1)
+    if frequencies.exact_count < len(mistakes):
+        note = (
+            f"In blunder_records, reach is exact in the first {frequencies.exact_count:,}. In the rest it is "
+            "an upper bound: the expected number of visits, or 1 if that is less."
         )
+        if len(reviews) > 1:
+            note += " The probability of an agent of several parts is then weighted by those visits."
+        notes.append(note)
     if space.game.max_moves > MOST_MOVES:
         notes.append(f"In blunder_records, reach counts only an episode's first {MOST_MOVES:,} moves.")
-    return Listed(tuple(made[key].words(key[1]) for key in keys), records, notes)
+    words = tuple(mistake.review.words(mistake.position) for mistake in mistakes)
+    return Listed(words, records, notes)
 
 
-def _chances(
-    space: Reachable, own: Seating, reference: Seating, moves: list[int], indices: list[int]
-) -> tuple[Values, Values, int]:
-    """Each position's reach, its move's probability on first arrival, and how many of them are exact."""
-    lines = [
-        (chance / len(own), line, view.seats)
+def _gravest(space: Reachable, reviews: Sequence[Review]) -> list[_Mistake]:
+    """By cost, and then by distance from the start. A move that several parts make is listed once."""
+    each_lists = max(MAX_LISTED // len(reviews), 1)
+    by_move = {}
+    for review in reviews:
+        for position in review.blunders[:each_lists].tolist():
+            move = int(review.move[position])
+            by_move[move] = _Mistake(review, position, move)
+
+    def rank(mistake: _Mistake) -> tuple[int, int, int]:
+        distance = space.table.distance[space.positions[mistake.position]]
+        return -mistake.review.cost[mistake.position], distance, mistake.move
+
+    return sorted(by_move.values(), key=rank)
+
+
+def _matchups(own: Seating, reference: Seating) -> list[_Matchup]:
+    return [
+        _Matchup(draw.probability / len(own), draw.profile, view.seats)
         for view in views(own, reference)
-        for chance, line in draws_of((view.own, *view.others))
+        for draw in draws_of((view.own, *view.others))
     ]
-    prior = np.array([chance * len(seats) for chance, _, seats in lines])[:, None]
-    met = np.array(
-        [chance * occupancy(space, line, seats).visits[indices, 0] for chance, line, seats in lines]
-    )
-    met, work, row = np.minimum(met, prior), 0, 0
-    while row < len(indices) and (work < MAX_WORK or not met[:, row].any()):
-        for which in np.flatnonzero(met[:, row]):
-            chance, line, seats = lines[which]
-            first = occupancy(space, line, seats, until=indices[row])
-            met[which, row], work = chance * first.visits[indices[row], 0], work + first.work
-        row += 1
-    played = np.array([line[0][moves] for _, line, _ in lines])
-    probability = np.average(played, axis=0, weights=np.where(met.any(axis=0), met, prior))
-    return met.sum(axis=0).clip(max=1), probability, row
+
+
+def _frequencies(space: Reachable, matchups: list[_Matchup], mistakes: list[_Mistake]) -> _Frequencies:
+    positions = [mistake.position for mistake in mistakes]
+    prior = np.array([[matchup.probability * len(matchup.seats)] for matchup in matchups])
+
+    # One pass gives the expected visits to every position, which bound the chance of at least one.
+    reach = np.empty((len(matchups), len(mistakes)))
+    for row, matchup in enumerate(matchups):
+        visits = occupancy(space, matchup.profile, matchup.seats).visits
+        reach[row] = np.minimum(matchup.probability * visits[positions, 0], prior[row])
+
+    # Each exact chance takes a pass that stops at the position. One that is never visited needs none.
+    work = 0
+    exact_count = 0
+    for column, position in enumerate(positions):
+        visiting = np.flatnonzero(reach[:, column])
+        if work >= MAX_WORK and len(visiting):
+            break
+        for row in visiting:
+            matchup = matchups[row]
+            first_visits = occupancy(space, matchup.profile, matchup.seats, until=position)
+            reach[row, column] = matchup.probability * first_visits.visits[position, 0]
+            work += first_visits.work
+        exact_count += 1
+
+    moves = [mistake.move for mistake in mistakes]
+    played = np.array([matchup.profile[0][moves] for matchup in matchups])
+    probability = np.average(played, axis=0, weights=np.where(reach.any(axis=0), reach, prior))
+    return _Frequencies(reach.sum(axis=0).clip(max=1), probability, exact_count)

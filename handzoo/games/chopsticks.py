@@ -12,6 +12,7 @@ V0 = Entry(
     jax="handzoo.envs.chopsticks.jax_rules:JaxChopsticks",
     openspiel="handzoo.envs.chopsticks.spiel:ChopsticksState",
     agents={"lookahead": "handzoo.agents.chopsticks:Lookahead"},
+    stored={"chopsticks_strategy": "handzoo.solvers.chopsticks.policies:StrategyTable"},
     solvers=(
         "handzoo.solvers.chopsticks.solve:TWO_PLAYERS",
         "handzoo.solvers.chopsticks.full_table:EQUILIBRIUM",

@@ -22,10 +22,10 @@ from handzoo.solvers.chopsticks.graph import UNREACHED, Graph, Numbers, closure,
 from handzoo.solvers.chopsticks.guarantees import Guarantees, guarantees
 from handzoo.solvers.chopsticks.horizon import Values, back_up
 
-Weights = NDArray[np.float64]  # A policy's probability for each move of a graph.
-Line = Sequence[Weights]  # What one seat plays, and then each other seat from its left round the table.
+Strategy = NDArray[np.float64]  # A policy's probability for each move of a graph.
+Profile = Sequence[Strategy]  # What one seat plays, and then each other seat from its left round the table.
 
-BEST: Weights = np.empty(0)  # First in a line: a best response, which knows how many moves are left.
+BEST: Strategy = np.empty(0)  # First in a profile: a best response, which knows how many moves are left.
 UNRECORDED: Numbers = np.empty(0, np.int32)
 CLEAR_GAIN = 1e-12  # Beyond rounding error.
 FLOATS_IN_A_BATCH = 2**22
@@ -37,62 +37,77 @@ class Reachable:
 
     game: Chopsticks
     table: Guarantees  # Indexed by `positions`.
-    positions: Numbers
+    positions: Numbers  # The number of each position of `graph`.
     graph: Graph
-    start: int
+    start: int  # An index into `graph`.
 
-    def weights(self, policy: PolicyAgent) -> Weights:
+    def strategy_of(self, policy: PolicyAgent) -> Strategy:
         """Ask the policy once in every position that has a move."""
-        moves, size = self.graph.moves, FLOATS_IN_A_BATCH // self.game.observation_size
-        counts, weights = np.diff(moves.first), np.empty(len(moves.target))
+        moves = self.graph.moves
+        counts = moves.counts()
         in_play = np.flatnonzero(counts)
+        batch_size = FLOATS_IN_A_BATCH // self.game.observation_size
+        strategy = np.empty(len(moves.target))
         with progress("Asking the policy", len(in_play)) as bar:
-            for begin in range(0, len(in_play), size):
-                batch = in_play[begin : begin + size]
-                answer = ask(policy, *self.game.encode(states_of(self.game, self.positions[batch])))
-                span = slice(moves.first[batch[0]], moves.first[batch[-1] + 1])
-                weights[span] = answer[np.repeat(np.arange(len(batch)), counts[batch]), moves.action[span]]
+            for begin in range(0, len(in_play), batch_size):
+                batch = in_play[begin : begin + batch_size]
+                states = states_of(self.game, self.positions[batch])
+                probabilities = ask(policy, *self.game.encode(states))
+                batch_moves = slice(moves.first[batch[0]], moves.first[batch[-1] + 1])
+                rows = np.repeat(np.arange(len(batch)), counts[batch])
+                strategy[batch_moves] = probabilities[rows, moves.action[batch_moves]]
                 bar.update(begin + len(batch))
-        return weights
+        return strategy
 
     def values(
         self,
-        line: Line,
+        profile: Profile,
         *,
         moves: int | None = None,
         last: Values | None = None,
         chosen: Numbers = UNRECORDED,
     ) -> Values:
-        """The expected final score of the line's first seat: (positions, its distance from the last mover).
+        """The expected final score of the profile's first seat.
 
-        `moves` are left, by default `max_moves`, and after them `last` is paid, by default the score. A best
-        response keeps each position's move in `chosen`, and changes it only for a clear gain. So a won
-        position keeps its quickest win, although with more moves left a detour is as good.
+        Args:
+            profile: What each seat plays.
+            moves: How many moves are left. By default, `max_moves`.
+            last: What is paid after those moves. By default, the score.
+            chosen: Where a best response keeps its move in each position. It changes one only for a clear
+                gain, so a won position keeps its quickest win, although with more moves a detour is as good.
+
+        Returns:
+            An array of shape (positions, the seat's distance from the last mover).
         """
         advance: Callable[[Values, int], Values] = functools.partial(
-            _advance, self.graph, by_mover(line), chosen
+            _advance, self.graph, by_mover(profile), chosen
         )
+        if moves is None:
+            moves = self.game.max_moves
         if last is None:
             last = scores_now(self.graph.alive, self.graph.last_mover)
         work = len(self.graph.moves.target) * self.game.players
-        return back_up(advance, last, self.game.max_moves if moves is None else moves, work)
+        return back_up(advance, last, moves, work)
 
     def at_start(self, values: Values) -> Values:
-        """The return of a line's first seat, for each place at the table that it might have."""
+        """From `values`, the return in each seat."""
         return np.asarray(np.roll(values[self.start], self.graph.last_mover[self.start]))
 
-    def returns(self, line: Line) -> Values:
-        return self.at_start(self.values(line))
+    def returns(self, profile: Profile) -> Values:
+        """The return of the profile's first seat, for each place at the table that it might have."""
+        return self.at_start(self.values(profile))
 
 
-def by_mover(line: Line) -> tuple[Weights, ...]:
-    """What the mover plays, by the distance from it to the line's first seat. One length compiles once."""
-    return (line[0], *line[:0:-1], *[BEST] * (MAX_PLAYERS - len(line)))
+def by_mover(profile: Profile) -> tuple[Strategy, ...]:
+    """What the mover plays, by the distance from it to the profile's first seat."""
+    own, *others = profile
+    padding = [BEST] * (MAX_PLAYERS - len(profile))  # So that every size of table shares one compilation.
+    return (own, *reversed(others), *padding)
 
 
 @functools.lru_cache(maxsize=1)
 def reachable(game: Chopsticks) -> Reachable:
-    """The latest is kept, because training scores the same game again and again."""
+    """All that can be reached from the start. The latest is kept, since training scores one game often."""
     table = guarantees(game)
     return _space(game, table, np.flatnonzero(table.distance != UNREACHED).astype(np.int32))
 
@@ -114,7 +129,8 @@ def _space(game: Chopsticks, table: Guarantees, positions: Numbers) -> Reachable
 @compiled
 def scores_now(alive: NDArray[np.bool_], first_seat: NDArray[np.int8]) -> Values:
     """Each seat's score if the episode ended in this position, with seats counted from `first_seat`."""
-    scores, players = np.empty(alive.shape), alive.shape[1]
+    scores = np.empty(alive.shape)
+    players = alive.shape[1]
     for position in range(len(alive)):
         survivors = 0
         for seat in range(players):
@@ -126,42 +142,51 @@ def scores_now(alive: NDArray[np.bool_], first_seat: NDArray[np.int8]) -> Values
 
 
 @compiled
-def _advance(graph: Graph, plays: Line, chosen: Numbers, values: Values, steps: int) -> Values:
+def _advance(graph: Graph, strategies: Profile, chosen: Numbers, values: Values, steps: int) -> Values:
     before, after = values.copy(), values.copy()
     for _ in range(steps):
-        _step(graph, plays, chosen, before, after)
+        _step(graph, strategies, chosen, before, after)
         before, after = after, before
     return before
 
 
 @kernel
-def _step(graph: Graph, plays: Line, chosen: Numbers, before: Values, after: Values) -> None:
+def _step(graph: Graph, strategies: Profile, chosen: Numbers, before: Values, after: Values) -> None:
     """Values count their seats from the last mover, so that a position can read its targets' as they are."""
-    first, players = graph.moves.first, before.shape[1]
+    first = graph.moves.first
+    players = before.shape[1]
+    responds = len(strategies[0]) == 0
     for position in range(len(before)):
         begin, end = np.uint64(first[position]), np.uint64(first[position + 1])
         if begin == end:
             continue
         for distance in range(players):
             seat = seat_after(graph.last_mover[position], distance, players)
-            if seat == 0 and not len(plays[0]):
-                after[position, distance] = best = _best(graph, begin, end, before)
+            if seat == 0 and responds:
+                best = _best(graph, begin, end, before)
+                after[position, distance] = best
                 if len(chosen) and before[graph.moves.target[chosen[position]], 0] < best - CLEAR_GAIN:
-                    chosen[position] = begin
-                    while before[graph.moves.target[chosen[position]], 0] < best:
-                        chosen[position] += 1
+                    chosen[position] = _first_worth(graph, first[position], before, best)
             elif graph.alive[position, seat]:
-                after[position, distance] = _mean(graph, plays[seat], begin, end, before, seat)
+                after[position, distance] = _mean(graph, strategies[seat], begin, end, before, seat)
+
+
+@inlined
+def _first_worth(graph: Graph, move: int, values: Values, worth: float) -> int:
+    """The first move from `move` on that is worth this much to the mover."""
+    while values[graph.moves.target[move], 0] < worth:
+        move += 1
+    return move
 
 
 # Unsigned indices spare these loops the test for a negative one.
 
 
 @inlined
-def _mean(graph: Graph, weights: Weights, begin: Any, end: Any, values: Values, seat: int) -> float:
+def _mean(graph: Graph, strategy: Strategy, begin: Any, end: Any, values: Values, seat: int) -> float:
     total = 0.0
     for move in range(begin, end):
-        total += weights[move] * values[np.uint32(graph.moves.target[move]), np.uint32(seat)]
+        total += strategy[move] * values[np.uint32(graph.moves.target[move]), np.uint32(seat)]
     return total
 
 

@@ -24,7 +24,8 @@ from handzoo.solvers.chopsticks.search import Settings, search
 from handzoo.solvers.chopsticks.size import position_count
 
 NO_GAIN = 1e-9
-FEW_MOVES, TRIES_IF_LARGE = 100_000, 4
+FEW_MOVES = 100_000  # A graph with no more than these is searched with all of SETTINGS.
+TRIES_IF_LARGE = 4
 SETTINGS = [
     Settings(discount, growth)
     for growth, discount in itertools.product((1.5, 2.0, 1.2), (0.98, 0.97, 0.95, 0.99))
@@ -40,66 +41,79 @@ class Measures(NamedTuple):
 
 
 class Found(NamedTuple):
+    """What one search came to."""
+
     actions: NDArray[np.uint8]
-    least_moves: int | None
+    least_moves: int | None  # The `max_moves` from which it is an equilibrium, if it is one.
     measures: Measures
 
 
 def measure(policy: PolicyAgent, game: Chopsticks) -> Measures:
+    """The figures of a table at which every seat plays `policy`."""
     space = reachable(game)
-    line = [space.weights(policy)] * game.players
-    responses = space.values((BEST, *line[1:]))
-    gains = responses.sum(axis=1)
-    return Measures(
-        round(float(gains[space.start]), PLACES) + 0.0,
-        (space.returns(line).round(PLACES) + 0.0).tolist(),
-        float((gains[space.graph.alive.sum(axis=1) > 2] <= NO_GAIN).mean()),
+    profile = [space.strategy_of(policy)] * game.players
+    # The game is zero-sum, so NashConv is the sum of the best responses' values.
+    nash_conv = space.values((BEST, *profile[1:])).sum(axis=1)
+    has_three_left = space.graph.alive.sum(axis=1) > 2
+    return Measures(  # Adding 0 turns -0.0 into 0.0.
+        nash_conv=round(float(nash_conv[space.start]), PLACES) + 0.0,
+        returns=(space.returns(profile).round(PLACES) + 0.0).tolist(),
+        equilibrium_share=float((nash_conv[has_three_left] <= NO_GAIN).mean()),
     )
 
 
 def least_moves(policy: PolicyAgent, game: Chopsticks) -> int | None:
     """The least limit, up to the game's, such that NashConv is 0 under it and under every longer one."""
     space = reachable(game)
-    line = (BEST, *[space.weights(policy)] * (game.players - 1))
+    others = [space.strategy_of(policy)] * (game.players - 1)
+    profile = (BEST, *others)
     # A responder who may end the episode when it likes does no worse than under any limit.
     values = scores_now(space.graph.alive, space.graph.last_mover)
-    while ((later := space.values(line, moves=1, last=values)) > values + CLEAR_GAIN).any():
-        values = np.maximum(values, later)
+    while True:
+        playing_on = space.values(profile, moves=1, last=values)
+        if (playing_on <= values + CLEAR_GAIN).all():
+            break
+        values = np.maximum(values, playing_on)
     for moves in range(1, game.max_moves + 1):
-        values = space.values(line, moves=1, last=values)
+        values = space.values(profile, moves=1, last=values)
         if values[space.start].sum() <= NO_GAIN:
             return moves
     return None
 
 
 def with_default_limit(game: Chopsticks) -> Chopsticks:
+    """The game as it is searched, so that one strategy serves for every `max_moves`."""
     return dataclasses.replace(game, max_moves=Chopsticks().max_moves)
 
 
 def find(game: Chopsticks) -> Found:
     """The best of several searches: an equilibrium first, and then one that is so from most positions."""
-    game, found = with_default_limit(game), []
+    game = with_default_limit(game)
     space = every_position(game)
     tries = len(SETTINGS) if len(space.graph.moves.target) <= FEW_MOVES else TRIES_IF_LARGE
+    attempts = []
     with progress(f"Searching {game} for an equilibrium", tries) as bar:
         for settings in SETTINGS[:tries]:
-            found.append(latest := attempt(space, settings))
-            bar.update(len(found))
-            if latest.least_moves and latest.measures.equilibrium_share == 1:
+            found = attempt(space, settings)
+            attempts.append(found)
+            bar.update(len(attempts))
+            if found.least_moves and found.measures.equilibrium_share == 1:
                 break
-    return min(
-        found,
-        key=lambda each: (not each.least_moves, each.measures.nash_conv, -each.measures.equilibrium_share),
-    )
+    return min(attempts, key=_shortfall)
+
+
+def _shortfall(found: Found) -> tuple[bool, float, float]:
+    return found.least_moves is None, found.measures.nash_conv, -found.measures.equilibrium_share
 
 
 def every_position(game: Chopsticks) -> Reachable:
+    """The whole graph, with the positions that play never reaches."""
     return reachable_with(game, np.arange(position_count(game), dtype=np.int32))
 
 
 def attempt(space: Reachable, settings: Settings) -> Found:
+    """One search, measured, and proven if it found an equilibrium."""
     policy = StrategyTable(space.game, search(space, settings), space.table)
     measures = measure(policy, space.game)
-    return Found(
-        policy.actions, least_moves(policy, space.game) if measures.nash_conv <= NO_GAIN else None, measures
-    )
+    proven_from = least_moves(policy, space.game) if measures.nash_conv <= NO_GAIN else None
+    return Found(policy.actions, proven_from, measures)

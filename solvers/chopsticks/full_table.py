@@ -16,23 +16,33 @@ from handzoo.solvers.chopsticks.size import fits, position_count, too_large
 from handzoo.solvers.chopsticks.solve import Solution
 from handzoo.solvers.protocol import Solver
 
-MOST_SEARCHED, MOST_MEASURED = 200_000, 1_000_000  # Positions. Each limit keeps a wait to about a minute.
+# In positions. Each limit keeps a wait to about a minute.
+MOST_SEARCHED = 200_000
+MOST_MEASURED = 1_000_000
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class StrategySolution(Solution):
     """The guarantees, with a strategy for every seat and its distance from equilibrium in this very game."""
 
-    agent: str
-    strategy: StrategyTable = dataclasses.field(repr=False)
+    agent: str  # The strategy's name among the game's agents.
+    strategy: StrategyTable
 
     @property
     def policy(self) -> StrategyTable:
+        """The strategy."""
         return self.strategy
+
+    @property
+    def exploitability(self) -> float:
+        """The strategy's exact NashConv, divided among the seats."""
+        return self.measures.nash_conv / self.game.players
 
     @functools.cached_property
     def measures(self) -> Measures:
-        return _measured(self.strategy, hashlib.sha256(self.strategy.actions.tobytes()).hexdigest())
+        """The strategy's NashConv and returns."""
+        digest = hashlib.sha256(self.strategy.actions.tobytes()).hexdigest()
+        return _measured(self.strategy, digest)
 
     def to_dict(self) -> dict[str, Any]:
         figures = super().to_dict() | self.measures._asdict()
@@ -42,17 +52,15 @@ class StrategySolution(Solution):
         return self._warnings() or [f"The reference is an equilibrium: {self._nash_conv()}."]
 
     def _lines(self) -> list[str]:
-        _, returns, share = self.measures
-        paid = ", ".join(f"{seat_name(seat)} {each:.3g}" for seat, each in enumerate(returns))
+        paid = ", ".join(f"{seat_name(seat)} {each:.3g}" for seat, each in enumerate(self.measures.returns))
         lines = [*super()._lines(), f"With {self.agent} in every seat the returns are (exact): {paid}."]
         if not self._warnings():
             lines.append(
                 f"That is an equilibrium: {self._nash_conv()}. Others may pay the seats differently."
             )
-        return [
-            *lines,
-            f"Its NashConv is 0 from {int(share * 1000) / 10:g}% of the positions with three or more left.",
-        ]
+        percent = int(self.measures.equilibrium_share * 1000) / 10  # Rounded down, so that 100 means all.
+        lines.append(f"Its NashConv is 0 from {percent:g}% of the positions with three or more left.")
+        return lines
 
     def _nash_conv(self) -> str:
         return f"its exact NashConv within max_moves={self.game.max_moves} is {self.measures.nash_conv:.4g}"
@@ -74,19 +82,27 @@ def _measured(policy: Maximin | StrategyTable, name: str) -> Measures:
 
 def _solved(game: Chopsticks) -> StrategySolution:
     table = guarantees(game)
-    return StrategySolution(game, table, "solved", StrategyTable(game, shipped.shipped_actions(game), table))
+    strategy = StrategyTable(game, shipped.shipped_actions(game), table)
+    return StrategySolution(game, table, "solved", strategy)
 
 
 def _searched(game: Chopsticks) -> StrategySolution:
     def compute() -> Cached:
         return Cached({"actions": find(game).actions}, {})
 
-    table, found = guarantees(game), cached("searched", with_default_limit(game), [__name__], compute)
-    return StrategySolution(game, table, "searched", StrategyTable(game, found.tensors["actions"], table))
+    table = guarantees(game)
+    found = cached("searched", with_default_limit(game), [__name__], compute)
+    strategy = StrategyTable(game, found.tensors["actions"], table)
+    return StrategySolution(game, table, "searched", strategy)
 
 
 def _is_shipped(game: Chopsticks) -> bool:
     return game.players > 2 and shipped.proven_from(game) is not None
+
+
+def _is_proven(game: Chopsticks) -> bool:
+    least_moves = shipped.proven_from(game) if game.players > 2 else None
+    return least_moves is not None and game.max_moves >= least_moves
 
 
 def _can_search(game: Chopsticks) -> bool:
@@ -114,7 +130,7 @@ def _why_not_searched(game: Chopsticks) -> str:
 
 
 EQUILIBRIUM = Solver(
-    covers=lambda game: _is_shipped(game) and game.max_moves >= (shipped.proven_from(game) or 0),
+    covers=_is_proven,
     solve=_solved,
     reference_id=shipped.ID,
     refusal=_why_not_solved,

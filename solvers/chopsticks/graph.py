@@ -18,7 +18,7 @@ from handzoo.envs.chopsticks import rules as logic
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.envs.chopsticks.rules import HIGH, LOW, Rules, State
 
-Numbers = NDArray[np.int32]
+Numbers = NDArray[np.int32]  # Of positions or of moves.
 UNREACHED = -1
 
 
@@ -31,15 +31,21 @@ class Moves(NamedTuple):
 
     def owners(self) -> Numbers:
         """For each move, the n of its position."""
-        return np.repeat(np.arange(len(self.first) - 1, dtype=np.int32), np.diff(self.first))
+        return np.repeat(np.arange(len(self.first) - 1, dtype=np.int32), self.counts())
+
+    def counts(self) -> Numbers:
+        """For each position, how many moves it has. A finished position has none."""
+        return np.diff(self.first)
 
     def highest(self, merits: NDArray[np.float64]) -> Numbers:
         """Each position's move of most merit, and its lowest on a tie. A finished position gets move 0."""
-        counts = np.diff(self.first)
-        starts = self.first[:-1][counts > 0]
-        tops = np.flatnonzero(merits == np.repeat(np.maximum.reduceat(merits, starts), counts[counts > 0]))
+        counts = self.counts()
+        in_play = counts > 0
+        starts = self.first[:-1][in_play]
+        top_merits = np.maximum.reduceat(merits, starts)
+        top_moves = np.flatnonzero(merits == np.repeat(top_merits, counts[in_play]))
         chosen = np.zeros(len(counts), np.int32)
-        chosen[counts > 0] = tops[np.searchsorted(tops, starts)]
+        chosen[in_play] = top_moves[np.searchsorted(top_moves, starts)]
         return chosen
 
 
@@ -52,6 +58,8 @@ class Graph(NamedTuple):
 
 
 class _Pairs(NamedTuple):
+    """The sorted pairs of hands that a seat can hold. A pair's index is its digit in a position."""
+
     hands: NDArray[np.int8]  # (pairs, 2)
     candidates: NDArray[np.uint8]  # (pairs, most): every tap, then only the legal splits.
     candidate_count: Numbers
@@ -65,18 +73,21 @@ def _pairs(rules: Rules) -> _Pairs:
 
 
 def positions_of(game: Chopsticks, states: States) -> Numbers:
+    """The number of each state's position."""
     return _number_all(game.rules, states)
 
 
 def states_of(game: Chopsticks, positions: Numbers) -> States:
     """These positions, with seat 0 to move."""
-    states, hands = np.zeros(len(positions), logic.STATE), _pairs(game.rules).hands
+    hands = _pairs(game.rules).hands
     digits = np.unravel_index(positions, (len(hands),) * game.players, order="F")
+    states = np.zeros(len(positions), logic.STATE)
     states["hands"][:, : game.players] = hands[np.stack(digits, axis=1)]
     return states
 
 
 def start_of(game: Chopsticks) -> int:
+    """The position in which every episode starts."""
     return int(positions_of(game, game.position([[1, 1]] * game.players))[0])
 
 
@@ -85,9 +96,14 @@ def moves_of(game: Chopsticks, positions: Numbers) -> Moves:
     pairs = _pairs(game.rules)
     # Pages that are never written cost nothing, which saves a pass to count the moves.
     room = len(positions) * int(pairs.candidate_count.max())
-    moves = Moves(np.zeros(len(positions) + 1, np.int32), np.empty(room, np.uint8), np.empty(room, np.int32))
+    moves = Moves(
+        first=np.zeros(len(positions) + 1, np.int32),
+        action=np.empty(room, np.uint8),
+        target=np.empty(room, np.int32),
+    )
     _write_moves(game.rules, pairs, positions, np.zeros(2, logic.STATE), moves)
-    return Moves(moves.first, moves.action[: moves.first[-1]], moves.target[: moves.first[-1]])
+    count = moves.first[-1]
+    return Moves(moves.first, moves.action[:count], moves.target[:count])
 
 
 def seats_of(game: Chopsticks, positions: Numbers) -> tuple[NDArray[np.bool_], NDArray[np.int8]]:
@@ -98,7 +114,8 @@ def seats_of(game: Chopsticks, positions: Numbers) -> tuple[NDArray[np.bool_], N
 def graph_of(game: Chopsticks, positions: Numbers) -> Graph:
     """The graph on these positions, which must be sorted and hold every target of their moves."""
     moves = moves_of(game, positions)
-    if positions[-1] >= len(positions):
+    has_gaps = positions[-1] >= len(positions)
+    if has_gaps:
         index = np.empty(positions[-1] + 1, np.int32)
         index[positions] = np.arange(len(positions), dtype=np.int32)
         moves = moves._replace(target=index[moves.target])
@@ -116,7 +133,8 @@ def closure(game: Chopsticks, is_known: NDArray[np.bool_], positions: Numbers) -
 
 def movers(graph: Graph, start: int) -> NDArray[np.bool_]:
     """(seats, positions): whether the seat can be the one to move there, if seat 0 moves at `start`."""
-    (count, players), (first, action, target) = graph.alive.shape, graph.moves
+    count, players = graph.alive.shape
+    first, action, target = graph.moves
     seats = np.arange(players, dtype=np.int32)[:, None]
     # One copy of the graph for each seat that might be the mover.
     firsts = np.append((first[:-1] + seats * first[-1]).ravel(), players * first[-1]).astype(np.int32)
@@ -129,8 +147,9 @@ def movers(graph: Graph, start: int) -> NDArray[np.bool_]:
 def distances(moves: Moves, start: int) -> NDArray[np.int16]:
     """The fewest moves from `start` to each position, or UNREACHED."""
     distance = np.full(len(moves.first) - 1, UNREACHED, np.int16)
+    distance[start] = 0
     queue = np.empty(len(distance), np.int32)
-    queue[0], distance[start] = start, 0
+    queue[0] = start
     head, tail = 0, 1
     while head < tail:
         position = queue[head]
@@ -160,11 +179,13 @@ def _list_candidates(rules: Rules, hands: NDArray[np.int8]) -> tuple[NDArray[np.
 
 @inlined
 def _number(rules: Rules, state: State) -> int:
+    pair_count = rules.dead_at * (rules.dead_at + 1) >> 1
     number: Any = 0
     for distance in range(rules.players - 1, -1, -1):
         seat = seat_after(state.to_move, distance, rules.players)
         low, high = np.int64(state.hands[seat, LOW]), np.int64(state.hands[seat, HIGH])
-        number = number * (rules.dead_at * (rules.dead_at + 1) >> 1) + (high * (high + 1) >> 1) + low
+        pair = (high * (high + 1) >> 1) + low
+        number = number * pair_count + pair
     return int(number)
 
 
@@ -179,25 +200,32 @@ def _number_all(rules: Rules, states: States) -> Numbers:
 @inlined
 def _set_hands(rules: Rules, hands: NDArray[np.int8], position: int, state: State) -> int:
     """Lay `position` out in `state`, and return the mover's pair."""
-    rest, pair_count = np.uint32(position), np.uint32(len(hands))
+    # Unsigned 32-bit division is the quickest.
+    pair_count = np.uint32(len(hands))
+    rest = np.uint32(position)
     for seat in range(rules.players):
-        rest, pair = np.uint32(rest // pair_count), np.uint32(rest % pair_count)
-        state.hands[seat, LOW], state.hands[seat, HIGH] = hands[pair, LOW], hands[pair, HIGH]
+        pair = np.uint32(rest % pair_count)
+        rest = np.uint32(rest // pair_count)
+        state.hands[seat, LOW] = hands[pair, LOW]
+        state.hands[seat, HIGH] = hands[pair, HIGH]
     return int(np.uint32(position) % pair_count)
 
 
 @compiled
 def _write_moves(rules: Rules, pairs: _Pairs, positions: Numbers, scratch: Any, moves: Moves) -> None:
-    before, after, rewards, count = scratch[0], scratch[1], np.zeros(rules.players), 0
+    before, after = scratch[0], scratch[1]
+    rewards = np.zeros(rules.players)
+    count = 0
     for index in range(len(positions)):
         pair = _set_hands(rules, pairs.hands, positions[index], before)
         if logic.is_alive(before, 0) and logic.count_alive(rules, before) > 1:
             for candidate in range(pairs.candidate_count[pair]):
                 action: Any = np.int64(pairs.candidates[pair, candidate])
                 if logic.is_legal(rules, before, action):
-                    scratch[1] = before
+                    scratch[1] = before  # Copies the record into `after`.
                     logic.play(rules, after, action, rewards)
-                    moves.action[count], moves.target[count] = action, _number(rules, after)
+                    moves.action[count] = action
+                    moves.target[count] = _number(rules, after)
                     count += 1
         moves.first[index + 1] = count
 
@@ -206,7 +234,8 @@ def _write_moves(rules: Rules, pairs: _Pairs, positions: Numbers, scratch: Any, 
 def _find_seats(
     positions: Numbers, pair_count: int, players: int
 ) -> tuple[NDArray[np.bool_], NDArray[np.int8]]:
-    alive, last_mover = np.empty((len(positions), players), np.bool_), np.zeros(len(positions), np.int8)
+    alive = np.empty((len(positions), players), np.bool_)
+    last_mover = np.zeros(len(positions), np.int8)
     for index in range(len(positions)):
         rest = np.uint32(positions[index])
         for seat in range(players):

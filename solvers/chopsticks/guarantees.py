@@ -16,7 +16,10 @@ from handzoo.solvers.chopsticks.graph import Graph, Moves, Numbers, distances, g
 from handzoo.solvers.chopsticks.retrograde import NEVER, Predecessors, plies_to, predecessors
 from handzoo.solvers.chopsticks.size import position_count, require_fit
 
-OUT, WINS = 0, 1
+# Values of `Guarantees.sharing`. With two players there are no others.
+OUT = 0
+WINS = 1
+DRAWS = 2
 
 
 class Guarantees(NamedTuple):
@@ -38,7 +41,8 @@ def guarantees(game: Chopsticks) -> Guarantees:
 def analyse(game: Chopsticks) -> Guarantees:
     """Work the table out, in time and memory proportional to the number of moves."""
     require_fit(game)
-    with progress(f"Solving {game}", 4 if game.players == 2 else 3 + game.players) as bar:
+    stages = 4 if game.players == 2 else 3 + game.players
+    with progress(f"Solving {game}", stages) as bar:
         graph = graph_of(game, np.arange(position_count(game), dtype=np.int32))
         bar.update(1, f"{len(graph.moves.target):,} moves")
         distance = distances(graph.moves, start_of(game))
@@ -53,8 +57,9 @@ def analyse(game: Chopsticks) -> Guarantees:
             plies = np.broadcast_to(np.maximum(plies[:, :1], plies[:, 1:]), plies.shape)
         else:
             _thin_the_table(graph, back, sharing, plies, bar)
-    del graph, back
-    return Guarantees(sharing, plies.clip(min=0).astype(np.min_scalar_type(plies.max())), distance)
+    del graph, back  # Before the copy below, to keep the peak of memory down.
+    smallest_type = np.min_scalar_type(plies.max())
+    return Guarantees(sharing, plies.clip(min=0).astype(smallest_type), distance)
 
 
 def _thin_the_table(
@@ -62,7 +67,8 @@ def _thin_the_table(
 ) -> None:
     """Improve each safe seat's guarantee to the fewest survivors that it can force while staying safe."""
     players = sharing.shape[1]
-    is_safe, survivors = sharing != OUT, graph.alive.sum(axis=1, dtype=np.int8, keepdims=True)
+    is_safe = sharing != OUT
+    survivors = graph.alive.sum(axis=1, dtype=np.int8, keepdims=True)
     for most in range(players - 1, 0, -1):
         bar.update(3 + players - most, f"forcing a table of {most}")
         needed = plies_to(is_safe & (survivors <= most), graph, back, wanted=True)
@@ -78,13 +84,15 @@ def after_moves(game: Chopsticks, table: Guarantees, moves: Moves) -> tuple[NDAr
 
 def merit(sharing: NDArray[np.int8], plies: Numbers) -> NDArray[np.int64]:
     """Higher is better: fewer to share with, and then sooner; or, for a seat that must go out, later."""
-    step = np.int64(2**32)
-    return np.where(sharing == OUT, plies, (np.iinfo(np.int8).max - sharing) * step - plies)
+    more_than_any_plies = np.int64(2**32)
+    if_safe = (np.iinfo(np.int8).max - sharing) * more_than_any_plies - plies
+    return np.where(sharing == OUT, plies, if_safe)
 
 
 def best_moves(game: Chopsticks, table: Guarantees, moves: Moves) -> NDArray[np.bool_]:
     """Which moves are among the best of their position."""
-    merits, owners = merit(*after_moves(game, table, moves)), moves.owners()
+    merits = merit(*after_moves(game, table, moves))
+    owners = moves.owners()
     best = np.zeros(len(moves.first) - 1, np.int64)
     np.maximum.at(best, owners, merits)
     return np.asarray(merits == best[owners])

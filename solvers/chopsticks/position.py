@@ -29,7 +29,8 @@ def parse_hands(text: str) -> list[list[float]]:
 
 def position_words(game: Chopsticks, state: np.void) -> list[str]:
     """Each seat's hands, from the mover round the table."""
-    return list(map(game.describe_pair, np.roll(state["hands"][: game.players], -state["to_move"], axis=0)))
+    pairs = np.roll(state["hands"][: game.players], -state["to_move"], axis=0)
+    return [game.describe_pair(pair) for pair in pairs]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Outcome:
     """What a seat can force against all the others."""
 
     players: int
-    sharing: int
-    plies: int
+    sharing: int  # It can force first place among at most this many; or it goes OUT.
+    plies: int  # Until that is so. 0 where the seat has only to stay alive.
 
     @property
     def value(self) -> float:
@@ -47,6 +48,7 @@ class Outcome:
         return int(score) if score.is_integer() else score
 
     def to_dict(self) -> dict[str, Any]:
+        """Its `value`, and the `plies` that it takes, or None for endless play."""
         return {"value": self.value, "plies": self.plies or None}
 
     def __str__(self) -> str:
@@ -55,13 +57,15 @@ class Outcome:
             return f"wins{length}"
         if self.players == 2:
             return f"loses{length}" if self.sharing == OUT else "draws"
-        return (
-            f"goes out{length}" if self.sharing == OUT else f"shares first place among {self.sharing}{length}"
-        )
+        if self.sharing == OUT:
+            return f"goes out{length}"
+        return f"shares first place among {self.sharing}{length}"
 
 
 @dataclasses.dataclass(frozen=True)
 class Move:
+    """A legal move, and what it leads to."""
+
     action: int
     words: str
     outcome: Outcome  # For the mover, counting this move.
@@ -78,6 +82,15 @@ class Analysis:
     moves: tuple[Move, ...]
 
     def to_dict(self) -> dict[str, Any]:
+        """The analysis as plain data.
+
+        Returns:
+            What `handzoo solve --position TEXT --json` prints.
+
+        Example:
+            >>> handzoo.solve("chopsticks").position("1+3 vs 0+2").to_dict()["moves"][0]
+            {'action': 3, 'move': 'tap 3 on 2', 'value': 1, 'plies': 1, 'best': True}
+        """
         moves = [
             {"action": move.action, "move": move.words, **move.outcome.to_dict(), "best": move.is_best}
             for move in self.moves
@@ -86,20 +99,36 @@ class Analysis:
         return {**heading, **self.outcome.to_dict(), "moves": moves, "notes": self._notes()}
 
     def describe(self) -> str:
+        """The analysis in words.
+
+        Returns:
+            A line for the position, and one for each move.
+
+        Example:
+            >>> print(handzoo.solve("chopsticks").position("1+3 vs 0+2").describe())
+            1+3 vs 0+2 in chopsticks: the mover wins in 1 ply, with best play.
+              tap 3 on 2     wins in 1 ply (best)
+              split to 2+2   draws
+              tap 1 on 2     loses in 4 plies
+        """
         condition = "with best play" if self.game.players == 2 else "if all the others join against it"
         width = max(len(move.words) for move in self.moves)
         lines = [f"{self.position} in {self.game}: the mover {self.outcome}, {condition}."]
         for move in self.moves:
-            lines.append(f"  {move.words:<{width}}   {move.outcome}" + " (best)" * move.is_best)
+            mark = " (best)" if move.is_best else ""
+            lines.append(f"  {move.words:<{width}}   {move.outcome}{mark}")
         return "\n".join(lines + self._notes())
+
+    def __repr__(self) -> str:
+        return self.describe()
 
     def _notes(self) -> list[str]:
         if notes := too_long(self.game, self.outcome):
             return notes
-        is_cut_short = any(move.outcome.plies > self.game.max_moves for move in self.moves)
-        return [
-            f"Truncation comes before any result that is more than max_moves={self.game.max_moves} away."
-        ] * is_cut_short
+        limit = self.game.max_moves
+        if any(move.outcome.plies > limit for move in self.moves):
+            return [f"Truncation comes before any result that is more than max_moves={limit} away."]
+        return []
 
 
 def too_long(game: Chopsticks, outcome: Outcome) -> list[str]:
@@ -112,18 +141,19 @@ def too_long(game: Chopsticks, outcome: Outcome) -> list[str]:
 
 def analyse_position(game: Chopsticks, table: Guarantees, states: States) -> Analysis:
     """The analysis of the one state in `states`, which has not finished."""
-    positions = positions_of(game, states)
-    moves = moves_of(game, positions)
+    state = states[0]
+    moves = moves_of(game, positions_of(game, states))
     sharing, plies = after_moves(game, table, moves)
     merits = merit(sharing, plies)
-    survivors = np.count_nonzero(states["hands"][0].any(axis=1))
-    listed = tuple(
-        Move(
-            int(moves.action[move]),
-            game.describe_action(states[0], int(moves.action[move])),
-            Outcome(game.players, int(sharing[move]), int(plies[move]) + int(sharing[move] < survivors)),
-            bool(merits[move] == merits.max()),
-        )
-        for move in np.argsort(-merits, kind="stable")
-    )
-    return Analysis(game, " vs ".join(position_words(game, states[0])), listed[0].outcome, listed)
+    survivors = np.count_nonzero(state["hands"].any(axis=1))
+
+    listed = []
+    for move in np.argsort(-merits, kind="stable"):
+        action = int(moves.action[move])
+        # The move itself counts as a ply, unless the mover has only to stay alive.
+        length = int(plies[move]) + int(sharing[move] < survivors)
+        outcome = Outcome(game.players, int(sharing[move]), length)
+        is_best = bool(merits[move] == merits.max())
+        listed.append(Move(action, game.describe_action(state, action), outcome, is_best))
+    position = " vs ".join(position_words(game, state))
+    return Analysis(game, position, listed[0].outcome, tuple(listed))

@@ -25,6 +25,7 @@ class Predecessors(NamedTuple):
 
 @compiled
 def predecessors(moves: Moves) -> Predecessors:
+    """The moves reversed, by a counting sort on their targets."""
     positions = len(moves.first) - 1
     first = np.zeros(positions + 1, np.int32)
     for target in moves.target:
@@ -50,8 +51,11 @@ def plies_to(
     """
     # How many of a position's moves must lead to the goal: one if the mover hurries, all if it stalls.
     needed = np.ones(goal.shape, np.uint8)
-    stalling = slice(1, None) if wanted else slice(0, 0 if len(only) else 1)
-    needed[:, stalling] = np.diff(graph.moves.first).astype(np.uint8)[:, None]
+    move_counts = graph.moves.counts().astype(np.uint8)
+    if wanted:
+        needed[:, 1:] = move_counts[:, None]
+    elif not len(only):
+        needed[:, 0] = move_counts
     needed[goal] = 0
     plies = np.where(goal, np.int32(0), np.int32(NEVER))
     _work_back(back, graph.last_mover, only, needed, plies)
@@ -64,7 +68,8 @@ def _work_back(
 ) -> None:
     """Breadth first: a hurrying side is settled by its quickest move and a stalling one by its slowest."""
     players = plies.shape[1]
-    queue, head, tail = np.empty(plies.size, np.int32), 0, 0
+    queue = np.empty(plies.size, np.int32)
+    head, tail = 0, 0
     for position in range(len(plies)):
         for seat in range(players):
             if plies[position, seat] == 0:
@@ -74,10 +79,10 @@ def _work_back(
         position, seat = divmod(queue[head], players)
         head += 1
         seat_before = seat_after(seat, players - last_mover[position], players)
-        is_bound = seat_before == 0 and len(only) > 0
+        has_no_choice = seat_before == 0 and len(only) > 0
         for move in range(back.first[position], back.first[position + 1]):
             source = back.source[move]
-            if needed[source, seat_before] == 0 or (is_bound and only[source] != position):
+            if needed[source, seat_before] == 0 or (has_no_choice and only[source] != position):
                 continue
             needed[source, seat_before] -= 1
             if needed[source, seat_before] == 0:

@@ -28,15 +28,20 @@ TABLES = [
 
 def proven_from(game: Chopsticks) -> int | None:
     """The `max_moves` from which the shipped strategy is an equilibrium, or None if the table has none."""
-    return _read()[1].get(_name(game))
+    _, limits = _read()
+    return limits.get(_name(game))
 
 
 def shipped_actions(game: Chopsticks) -> NDArray[np.uint8]:
-    return np.frombuffer(zlib.decompress(_read()[0][_name(game)].tobytes()), np.uint8)
+    """The equilibrium's action in each position."""
+    compressed, _ = _read()
+    return np.frombuffer(zlib.decompress(compressed[_name(game)].tobytes()), np.uint8)
 
 
 def rebuild() -> None:
-    tensors, limits = {}, {}
+    """Search every table again, and overwrite the shipped file."""
+    tensors = {}
+    limits = {}
     for game in TABLES:
         actions, least_moves, measures = find(game)
         print(f"{game}: from max_moves={least_moves}, {measures}", flush=True)
