@@ -48,7 +48,9 @@ class Games(vf.Taskset[GameTask, GamesConfig]):
 class ChatHarness(vf.Harness[vf.HarnessConfig]):
     """One request for each turn, from this process. The stock harness would install and start a program."""
 
-    SUPPORTS_RESUME, EXECUTES_CODE, NEEDS_CONTAINER = True, False, False
+    SUPPORTS_RESUME = True
+    EXECUTES_CODE = False
+    NEEDS_CONTAINER = False
 
     async def launch(self, ctx, trace, runtime, endpoint, secret, mcp_urls, data):
         messages = [{"role": message.role, "content": message.content} for message in data.prompt]
@@ -64,9 +66,11 @@ class Seats(vf.EnvConfig):
 
 class GameEnv(vf.Env[Seats]):
     async def run(self, task, agents):
-        settings, regrets = self.config.taskset, ([], [])
-        game, done = textarena.make(f"{settings.game}-raw", regret=True, **settings.flags), False
+        settings = self.config.taskset
+        game = textarena.make(f"{settings.game}-raw", regret=True, **settings.flags)
         game.reset(num_players=2, seed=task.data.seed)
+        regrets = ([], [])
+        done = False
         async with contextlib.AsyncExitStack() as stack:
             seats = [
                 await stack.enter_async_context(each.interaction(task))
@@ -74,13 +78,13 @@ class GameEnv(vf.Env[Seats]):
             ]
             while not done:
                 seat, told = game.get_observation()
-                turn = await seats[seat].turn(
-                    "\n\n".join(words for sender, words, _ in told if sender != seat)
-                )
+                message = "\n\n".join(words for sender, words, _ in told if sender != seat)
+                turn = await seats[seat].turn(message)
                 if turn.terminated:
                     raise RuntimeError(f"Seat {seat} stopped early: {seats[seat].trace.errors}")
                 done, info = game.step(turn.last_reply)
-                regrets[seat].extend([info["regret"]] if "regret" in info else [])
+                if "regret" in info:
+                    regrets[seat].append(info["regret"])
         returns, about = game.close()
         for seat, interaction in enumerate(seats):
             interaction.trace.record_reward("return", returns[seat])
@@ -98,11 +102,8 @@ async def main(base_url, model, episodes=3):
             episode = await env.run_episode(task, context)
             if not episode.ok:
                 sys.exit(str(episode.errors or [trace.errors for trace in episode.traces]))
-            print(
-                json.dumps(
-                    {each.agent.name: {"return": each.reward, **each.metrics} for each in episode.traces}
-                )
-            )
+            by_seat = {each.agent.name: {"return": each.reward, **each.metrics} for each in episode.traces}
+            print(json.dumps(by_seat))
 
 
 if __name__ == "__main__":

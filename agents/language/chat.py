@@ -3,7 +3,6 @@
 import collections
 import concurrent.futures
 import contextlib
-import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from handzoo.agents.language.model import Answers, Chat, LanguageModel, opening_chat, sha256_of
 from handzoo.agents.language.replies import ReplyFile
-from handzoo.agents.language.server import Fault, Reply, Server
+from handzoo.agents.language.server import Fault, Reply, Server, request_settings
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.progress import announce, progress
 from handzoo.envs import text
@@ -27,8 +26,6 @@ from handzoo.envs.base.policy import Masks, Observations, sample_actions
 SCHEME = "chat://"
 MAX_SAMPLES = 10_000
 MAX_WORKERS = 1024
-MAX_TOKENS = 1_000_000
-RESERVED_SETTINGS = ("model", "messages", "n", "stream")
 
 MOST_UNREADABLE = 0.1  # A larger share of random moves would describe `random` more than the model.
 FEWEST_MOVES_JUDGED = 50  # In play, that share is taken of at least this many moves.
@@ -78,7 +75,7 @@ def from_chat(
     if not isinstance(replies, str | os.PathLike | None):
         raise HandzooError(f"replies must be a file's path, not {replies!r}.")
     return ChatModel(
-        Server(client, model, _request_settings(temperature, max_tokens, settings)),
+        Server(client, model, request_settings(temperature, max_tokens, settings)),
         make_game(game, **flags),
         samples=whole_number("samples", samples, 1, MAX_SAMPLES),
         workers=whole_number("workers", workers, 1, MAX_WORKERS),
@@ -97,27 +94,6 @@ def from_address(model: str, game: Game, base_url: str | None = None, **options:
     key = os.environ.get("OPENAI_API_KEY") or "none"
     client = require("openai", "text").OpenAI(base_url=base_url, api_key=key)
     return from_chat(client, model, game, **options)
-
-
-def _request_settings(temperature: object, max_tokens: object, more: Any) -> dict[str, Any]:
-    is_in_range = isinstance(temperature, int | float) and 0 <= temperature <= 2
-    if isinstance(temperature, bool) or not (is_in_range or temperature is None):
-        raise HandzooError(f"temperature must be a number from 0 to 2, not {temperature!r}.")
-    if max_tokens is not None:
-        max_tokens = whole_number("max_tokens", max_tokens, 1, MAX_TOKENS)
-    try:
-        given = json.loads(json.dumps({**(more or {})}, allow_nan=False, sort_keys=True))
-    except (TypeError, ValueError):
-        raise HandzooError(f"settings must be a dict of names and JSON values, not {more!r}.") from None
-    for name in RESERVED_SETTINGS:
-        if name in given:
-            raise HandzooError(f"settings cannot include {name!r}, which handzoo sets itself.")
-    settings = {
-        "temperature": temperature,
-        "max_completion_tokens": None if "max_tokens" in given else max_tokens,
-        **given,
-    }
-    return {name: value for name, value in settings.items() if value is not None}
 
 
 class Decision(NamedTuple):

@@ -55,15 +55,17 @@ def from_hub(name: str, game: Game) -> "TransformersPolicy":
     """`name` may be a folder too. No code that comes with the model is run, and no pickle is read."""
     require("torch", "text")
     transformers = require("transformers", "text")
+    revision = transformers.utils.hub.resolve_revision(name)
+    source = {"revision": revision, "trust_remote_code": False}
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
         model, report = transformers.AutoModelForCausalLM.from_pretrained(
             name,
             dtype="float32",
             use_safetensors=True,
-            trust_remote_code=False,
             ignore_mismatched_sizes=True,  # They are then in the report.
             output_loading_info=True,
+            **source,
         )
     except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
         raise HandzooError(f"{SCHEME}{name} cannot be loaded as a causal language model: {error}") from None
@@ -77,7 +79,7 @@ def from_hub(name: str, game: Game) -> "TransformersPolicy":
             f"The weights of {SCHEME}{name} do not match its model: {'; '.join(problems)}. Save the model "
             "itself, without torch.compile or another wrapper, or give it to agents.from_transformers."
         )
-    return TransformersPolicy(model, tokenizer, game)
+    return TransformersPolicy(model, tokenizer, game, commit=revision.resolved if revision else None)
 
 
 class _Reading(NamedTuple):
@@ -93,7 +95,7 @@ class TransformersPolicy(LanguageModel, PolicyAgent):
 
     is_trusted = True
 
-    def __init__(self, model: Any, tokenizer: Any, game: Game) -> None:
+    def __init__(self, model: Any, tokenizer: Any, game: Game, commit: str | None = None) -> None:
         if not _is_causal(model):
             raise HandzooError(
                 f"from_transformers takes a causal language model, not a {type(model).__name__}."
@@ -102,6 +104,7 @@ class TransformersPolicy(LanguageModel, PolicyAgent):
         self.model = model
         self.tokenizer = tokenizer
         self.game = game
+        self._commit = commit  # Of the hub's repository, if handzoo loaded the model from there.
         self._remembered: dict[bytes, _Reading] | None = None
 
     @property
@@ -152,7 +155,7 @@ class TransformersPolicy(LanguageModel, PolicyAgent):
         yield Answers(
             probabilities=np.array([reading.probabilities for reading in readings], np.float64),
             prompts_sha256=sha256_of(reading.prompt for reading in readings),
-            facts={"revision": getattr(self.model.config, "_commit_hash", None)},
+            facts={"revision": self._commit},
             notes=[note],
         )
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from handzoo.agents.language.model import Chat
 from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.flags import whole_number
 
 Fault = Literal["refused", "cut_off", "tool_call", "empty", "no_legal_move"]
 
@@ -21,9 +22,33 @@ FINISH_REASONS: dict[str, Fault | None] = {
     "tool_calls": "tool_call",
     "function_call": "tool_call",
 }
+MAX_TOKENS = 1_000_000
+RESERVED_SETTINGS = ("model", "messages", "n", "stream")
 TRIES = 3  # For a reply that the server did not finish. The client retries failed requests by itself.
 LONGEST_ERROR = 500
 SHORTEST_KEY = 8  # A shorter one is a placeholder, and may be an ordinary word.
+
+
+def request_settings(temperature: object, max_tokens: object, more: Any) -> dict[str, Any]:
+    """The fields of a request beside its model and messages, checked. Any that is None is left out."""
+    is_in_range = isinstance(temperature, int | float) and 0 <= temperature <= 2
+    if isinstance(temperature, bool) or not (is_in_range or temperature is None):
+        raise HandzooError(f"temperature must be a number from 0 to 2, not {temperature!r}.")
+    if max_tokens is not None:
+        max_tokens = whole_number("max_tokens", max_tokens, 1, MAX_TOKENS)
+    try:
+        given = json.loads(json.dumps({**(more or {})}, allow_nan=False, sort_keys=True))
+    except (TypeError, ValueError):
+        raise HandzooError(f"settings must be a dict of names and JSON values, not {more!r}.") from None
+    for name in RESERVED_SETTINGS:
+        if name in given:
+            raise HandzooError(f"settings cannot include {name!r}, which handzoo sets itself.")
+    settings = {
+        "temperature": temperature,
+        "max_completion_tokens": None if "max_tokens" in given else max_tokens,
+        **given,
+    }
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 class Reply(NamedTuple):

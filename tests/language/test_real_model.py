@@ -1,6 +1,7 @@
 """With a real model, which is downloaded, and a real server on loopback."""
 
 import json
+import re
 import runpy
 import socket
 import subprocess
@@ -51,6 +52,7 @@ def test_a_model_from_the_hub_gets_an_exact_scorecard():
     )
     assert {figure["kind"] for figure in card["figures"].values()} == {"exact"}
     assert card["language_model"]["model"] == MODEL
+    assert re.fullmatch("[0-9a-f]{40}", card["language_model"]["revision"])
 
 
 def test_a_real_server_is_asked_and_plays_in_verifiers(server, tmp_path, monkeypatch):
