@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
+import handzoo
 from handzoo.cli.app import main
 
 
@@ -11,6 +12,15 @@ class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture
+def zombies_run(tmp_path):
+    """The folder of a finished run of `lookahead`, in a game whose flags are not the defaults."""
+    game = handzoo.game("chopsticks", zombies=True, max_moves=30)
+    with handzoo.Run(tmp_path / "run", game, name="mine", learner="mine", seed=0, baselines=False) as stored:
+        stored.finish(handzoo.agents.load("lookahead", game))
+    return str(tmp_path / "run")
 
 
 @pytest.fixture

@@ -56,6 +56,9 @@ def test_an_agent_is_imported_from_the_working_folder(run, tmp_path, monkeypatch
         ("evaluate random chopsticks --effort -1", "effort must be"),
         ("evaluate random chopsticks --exploiter nobody", "Unknown agent 'nobody'"),
         ("evaluate \x1b[2J[bold] chopsticks", r"\x1b[2J[bold]"),
+        ("match solved random", "Name the game"),
+        ("play", "name its game"),
+        ("play --zombies", "Name the game"),
         ("play chopsticks --seat 2", "from 0 to 1"),
         ("play chopsticks --seed -1", "seed must be"),
         ("play hit_me --against maximin", "Unknown agent"),
@@ -66,6 +69,14 @@ def test_a_mistake_is_one_message_and_status_2(run, arguments, message):
     assert (status, out) == (2, "")
     assert message in err
     assert err.count("\n") == 1
+
+
+def test_a_match_takes_its_game_from_a_run(run, zombies_run):
+    flags = ["chopsticks", "--zombies", "--max-moves", "30"]
+    for players in ([zombies_run, "solved"], ["solved", zombies_run]):
+        outcome = run("match", *players, "--json")
+        assert outcome.status == 0
+        assert outcome.out == run("match", *players, *flags, "--json").out
 
 
 def test_a_match_is_cross_play(run):

@@ -14,6 +14,14 @@ def test_a_lost_game_is_reviewed(run):
     assert "which loses in" in out
 
 
+def test_the_game_is_taken_from_the_run_that_is_played_against(run, zombies_run):
+    options = ["--against", zombies_run, "--seed", "0"]
+    out = run("play", *options, typed=FIRST_MOVES).out
+    assert out.startswith("chopsticks (zombies=True, max_moves=30): you are player_0")
+    assert out == run("play", "chopsticks", "--zombies", "--max-moves", "30", *options, typed=FIRST_MOVES).out
+    assert "This agent plays" in run("play", "chopsticks", *options).err
+
+
 class HintFollower(io.BytesIO):
     """Asks for a hint, and then types the first move that it names."""
 

@@ -1,4 +1,10 @@
+import copy
+import dataclasses
 import json
+import pickle
+import subprocess
+import sys
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -6,7 +12,6 @@ import pytest
 import handzoo
 from handzoo import HandzooError
 from handzoo.evaluation import Figure, Scorecard
-from handzoo.evaluation.chopsticks import exact
 
 GAME = handzoo.game("chopsticks")
 
@@ -42,12 +47,63 @@ def test_printing_never_flatters_a_figure(figure, text):
     assert str(figure) == text
 
 
-def test_baselines_are_scored_only_once(monkeypatch):
-    handzoo.evaluate("solved", GAME)
-    scored, review = [], exact.review_all
-    monkeypatch.setattr(exact, "review_all", lambda *given: scored.append(1) or review(*given))
-    assert len(handzoo.evaluate("solved", GAME).baselines) == 2
-    assert len(scored) == 1
+def test_a_cards_repr_is_its_table():
+    card = handzoo.evaluate("random", GAME)
+    assert repr(card) == str(card) == card.describe()
+    assert len(repr(card)) < 1500
+    assert repr(card.baselines["lookahead"]).splitlines()[-2].split() == ["blunder_count", "8", "exact"]
+
+
+def test_a_card_in_a_notebook_has_the_same_table_and_keeps_text_as_text():
+    text = '<script>alert("$x$")</script> &amp; </p>'
+    card = handzoo.evaluate("random", GAME, name=text)
+    scores = dataclasses.replace(
+        card.scores,
+        reference_id=text,
+        figures={**card.scores.figures, text: Figure.exact(1)},
+        blunders=(text,),
+        notes=(text,),
+    )
+    card = dataclasses.replace(card, scores=scores)
+    page = ElementTree.fromstring(card._repr_html_())
+    assert {element.tag for element in page.iter()} == {"div", "p", "table", "tr", "th", "td"}
+    assert " ".join(page.itertext()).split() == card.describe().split()
+    assert all("mathjax_ignore" in each.get("class") for each in page.iter() if each.text)
+
+
+def test_figures_are_attributes():
+    card = handzoo.evaluate("lookahead", GAME)
+    for name, figure in card.to_dict()["figures"].items():
+        assert getattr(card, name) == getattr(card.scores, name) == Figure(**figure)
+        assert float(getattr(card, name)) == figure["value"]
+        assert name in dir(card)
+    assert np.mean(np.array(card.by_seat, float)) == float(card.vs_reference)
+    assert pickle.loads(pickle.dumps(card)) == copy.deepcopy(card) == card
+    with pytest.raises(AttributeError, match="no 'regret'. Its figures are exploitability, nash_conv"):
+        _ = card.regret
+
+
+def test_only_a_figure_with_a_single_value_is_a_number():
+    assert float(Figure.sampled(0.25, 0.1)) == float(Figure.bounded(0.25, 0.25)) == 0.25
+    assert f"{Figure.sampled(0.25, 0.1):.0%} {Figure.exact(3):d} {Figure.exact(0.5)}" == "25% 3 0.5000"
+    for figure in (Figure.bounded(0.1, 0.2), Figure.bounded(0.1, None), Figure.bounded(None, None)):
+        with pytest.raises(HandzooError, match=f"is {figure}, so it has no single value"):
+            float(figure)
+        with pytest.raises(HandzooError, match="no single value"):
+            format(figure, ".3f")
+
+
+def test_legal_probability_stands_beside_baselines_that_are_always_legal():
+    card = handzoo.evaluate("solved", GAME)
+    figures = {**card.scores.figures, "legal_probability": Figure.sampled(0.05, 0.01)}
+    card = dataclasses.replace(card, scores=dataclasses.replace(card.scores, figures=figures))
+    row = " ".join(str(card).splitlines()[-1].split())
+    assert row == "legal_probability 0.0500 ± 0.0100 1.0000 1.0000 sampled, exact"
+
+
+def test_curve_point_needs_only_import_handzoo():
+    code = "import handzoo; print(handzoo.evaluation.curve_point('solved', 'chopsticks')['solved_rate'])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1.0000"
 
 
 def sampling(observations, masks):

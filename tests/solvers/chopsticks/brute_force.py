@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from handzoo.envs.base.agent import as_agent
 from tests.envs.naive.chopsticks import Chopsticks as Naive
 from tests.envs.naive.scores import scores
 
@@ -140,7 +141,7 @@ def random_policy(game, seed, sharpness=2.0):
         weights = np.exp(observations @ slopes) * masks
         return weights / weights.sum(axis=1, keepdims=True)
 
-    return policy
+    return as_agent(policy)
 
 
 def flag_sets():

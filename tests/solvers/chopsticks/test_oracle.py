@@ -11,12 +11,13 @@ from open_spiel.python.algorithms import expected_game_score
 
 import handzoo
 from handzoo import HandzooError, agents
-from handzoo.envs.base.agent import Actor, BySeat, as_mixture, make_greedy
+from handzoo.envs.base.agent import BySeat, as_mixture, make_greedy
 from handzoo.envs.openspiel import load_game, to_openspiel
 from handzoo.evaluation.chopsticks import records
 from handzoo.evaluation.chopsticks.exact import EXACT
 from handzoo.evaluation.protocol import Request
 from handzoo.solvers.chopsticks import seating
+from handzoo.solvers.chopsticks.policies import UNLISTED, StrategyTable
 from tests.solvers.chopsticks.brute_force import Table, random_policy
 
 SMALL = [
@@ -103,15 +104,15 @@ def test_a_seat_is_not_blamed_for_positions_that_it_cannot_meet():
             [[row.tobytes() in met] for row in seen], solved(seen, masks), uniform(seen, masks)
         )
 
-    figures = scores(BySeat((only_for(0), only_for(1))), game).figures
+    figures = scores(agents.by_seat([only_for(0), only_for(1)]), game).figures
     assert values([figures[name] for name in ("solved_rate", "blunder_count", "blunder_rate")]) == [1, 0, 0]
-    assert scores(BySeat((only_for(1), only_for(0))), game).figures["blunder_rate"].value > 0
+    assert scores(agents.by_seat([only_for(1), only_for(0)]), game).figures["blunder_rate"].value > 0
 
 
 def test_what_cannot_be_traversed_is_sampled_and_labelled(monkeypatch):
     game = handzoo.game("chopsticks", fingers=4, max_moves=12)
     policy, first = random_policy(game, 1), make_greedy(agents.load("random", game))
-    actor = Actor(lambda observations, masks, states: (masks.argmax(axis=1), None))
+    actor = agents.from_actor(lambda observations, masks, states: (masks.argmax(axis=1), None))
     card, truth = scores(policy, game, reference=actor, effort=0.1), scores(policy, game, reference=first)
     assert card.figures["exploitability"] == truth.figures["exploitability"]
     assert "against solved play" in " ".join(card.notes)
@@ -136,9 +137,45 @@ def test_a_response_earns_what_it_says(flags, mixed):
         policy = pickle.loads(pickle.dumps(policy))
         assert policy.game == game
         earned = true_return(table, seat, seated(policy, seat, others))
-        assert values([figure]) == pytest.approx([earned], abs=1e-10)
         most = table.mixture_response(seat, list(map(as_mixture, others)))
         assert true_return(table, seat, others) - 1e-9 <= earned <= most + 1e-9
+        assert figure.low == pytest.approx(earned, abs=1e-10)
+        assert figure.high == pytest.approx(most, abs=1e-9)
+        assert figure.kind == ("exact" if most - earned <= 1e-9 else "bounded")
+
+
+def test_a_response_that_would_gain_by_counting_moves_is_not_called_exact():
+    game = handzoo.game("chopsticks", players=3, zombies=True)
+    figures = [handzoo.best_response("maximin", game, seat).value for seat in range(3)]
+    assert {figure.kind for figure in figures} == {"bounded"}
+    assert np.mean([figure.low for figure in figures]) == pytest.approx(0.8605, abs=1e-4)
+    exploitability = float(scores("maximin", game).exploitability)
+    assert np.mean([figure.high for figure in figures]) == pytest.approx(exploitability, abs=1e-10)
+    assert exploitability == pytest.approx(0.9319, abs=1e-4)
+
+
+@pytest.mark.parametrize("flags", SMALL[:2], ids=str)
+def test_responses_and_solutions_are_stored_in_a_run_and_play_the_same(flags, tmp_path):
+    game = handzoo.game("chopsticks", **flags)
+    responses = [handzoo.best_response(random_policy(game, seat), game, seat).policy for seat in range(2)]
+    parts = [*responses, handzoo.solve(game).policy]
+    with handzoo.Run(tmp_path / "run", game, name="psro", learner="mine", seed=0, baselines=False) as run:
+        run.finish(agents.mixture(parts))
+    seen = game.encode(np.concatenate([game.position(*each) for each in live_positions(Table(game))]))
+    for part, loaded in zip(parts, agents.load(tmp_path / "run").parts, strict=True):
+        assert (loaded(*seen) == part(*seen)).all()
+
+
+def test_a_stored_strategy_numbers_its_positions_for_ever():
+    game = handzoo.game("chopsticks")
+    pairs = [(low, high) for high in range(5) for low in range(high + 1)]
+    actions = np.full(15 * 15, UNLISTED, np.uint8)
+    actions[pairs.index((1, 3)) + 15 * pairs.index((0, 2))] = 1
+    states = game.position([[1, 3], [0, 2]])
+    played = StrategyTable.from_tensors({"actions": actions}, game)(*game.encode(states))
+    assert game.describe_action(states[0], played.argmax()) == "tap 1 on 2"
+    with pytest.raises(ValueError, match="one action for each position"):
+        StrategyTable.from_tensors({"actions": actions[1:]}, game)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +185,7 @@ def test_a_response_earns_what_it_says(flags, mixed):
 def test_with_moves_to_spare_a_response_is_as_good_as_one_that_counts_them(flags, name):
     game = handzoo.game("chopsticks", **flags)
     policy = agents.load(name, game)
-    earned = values([EXACT.best_response(Request(policy, game), seat).value for seat in range(game.players)])
+    earned = [EXACT.best_response(Request(policy, game), seat).value.low for seat in range(game.players)]
     assert sum(earned) == pytest.approx(scores(policy, game).figures["nash_conv"].value, abs=1e-6)
 
 
@@ -181,7 +218,7 @@ def test_openspiel_agrees():
     assert nash_conv == pytest.approx(sum(each.value(root) for each in most))
     policy, figure = EXACT.best_response(request, 0)
     earned = expected_game_score.policy_value(root, [to_openspiel(policy, spiel_game), theirs[1]])[0]
-    assert figure.value == pytest.approx(earned)
+    assert (figure.low, figure.high) == pytest.approx((earned, most[0].value(root)))
     (found,) = EXACT.action_values(Request(seats[1], game), game.encode(game.new_states(1))[0])
     assert found[root.legal_actions()] == pytest.approx(
         [most[0].q_value(root, a) for a in root.legal_actions()]
@@ -197,6 +234,13 @@ def true_action_values(table, others, positions):
     return found
 
 
+def live_positions(table):
+    """Every position with a move, reachable or not."""
+    pairs = itertools.combinations_with_replacement(range(table.game.fingers), 2)
+    every = [(hands, 0) for hands in itertools.product(pairs, repeat=table.game.players) if any(hands[0])]
+    return [each for each in every if table.moves(each)]
+
+
 def observed(game, positions):
     return game.encode(np.concatenate([game.position(*each) for each in positions]))[0]
 
@@ -205,9 +249,7 @@ def observed(game, positions):
 def test_action_values_equal_brute_force_in_every_live_position(flags):
     game = handzoo.game("chopsticks", **flags)
     table, policy = Table(game), random_policy(game, 8)
-    pairs = itertools.combinations_with_replacement(range(game.fingers), 2)
-    every = [(hands, 0) for hands in itertools.product(pairs, repeat=game.players) if any(hands[0])]
-    positions = [each for each in every if table.moves(each)]
+    positions = live_positions(table)
     found = EXACT.action_values(Request(policy, game), observed(game, positions))
     np.testing.assert_allclose(found, true_action_values(table, policy, positions), atol=1e-10)
 

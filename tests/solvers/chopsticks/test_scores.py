@@ -1,5 +1,3 @@
-import time
-
 import numpy as np
 import pytest
 
@@ -7,7 +5,7 @@ import handzoo
 from handzoo import agents
 from handzoo.envs.base.agent import make_greedy
 from handzoo.evaluation import curve_point
-from handzoo.solvers.chopsticks import horizon, mixture_response, seating
+from handzoo.solvers.chopsticks import best_response, horizon, mixture_response, seating
 from handzoo.solvers.chopsticks.best_response import reachable
 from tests.solvers.chopsticks.brute_force import Table, random_policy
 
@@ -138,11 +136,14 @@ def test_a_score_that_will_not_settle_is_refused_after_little_work():
     assert horizon.back_up(lambda values, steps: values + steps, np.zeros(1), 2 * 10**6, 1000) == 2 * 10**6
 
 
-def test_rare_slips_in_a_game_of_a_billion_moves_are_refused_within_seconds():
-    game, started = handzoo.game("chopsticks", max_moves=10**9), time.process_time()
+def test_rare_slips_in_a_game_of_a_billion_moves_are_refused_after_little_work(monkeypatch):
+    game = handzoo.game("chopsticks", max_moves=10**9)
+    steps = []
+    advance = best_response._advance
+    monkeypatch.setattr(best_response, "_advance", lambda *given: steps.append(given[-1]) or advance(*given))
     with pytest.raises(handzoo.HandzooError, match="still changes"):
         card(rarely_wrong(game, 1e-7), game)
-    assert time.process_time() - started < 15
+    assert sum(steps) * len(reachable(game).graph.moves.target) * game.players < 1.01e9
 
 
 def test_a_move_limit_beyond_reach_is_refused_not_cut_short():

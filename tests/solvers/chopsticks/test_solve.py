@@ -29,6 +29,17 @@ def test_known_values(flags, expected):
     )
 
 
+@pytest.mark.parametrize("flags", [{"nubs": True}, {"players": 3, "max_moves": 9}], ids=str)
+def test_a_solution_has_its_figures_as_attributes_and_shows_itself_in_words(flags):
+    solution = handzoo.solve("chopsticks", **flags)
+    card = handzoo.evaluate(solution.policy, solution.game, baselines=False)
+    assert solution.value == (card.by_seat[0].value if solution.game.players == 2 else None)
+    assert solution.exploitability == pytest.approx(float(card.exploitability))
+    analysis = solution.position(" vs ".join(["1+1"] * solution.game.players))
+    for each in (solution, analysis):
+        assert repr(each) == each.describe() and len(repr(each)) < 1000
+
+
 def test_published_values_of_the_suicide_rule():
     values = [handzoo.solve("chopsticks", suicide=True, fingers=n).to_dict()["value"] for n in range(2, 9)]
     assert values == [1, 0, 1, -1, 0, 0, 0]
