@@ -1,7 +1,6 @@
 """Sampled play with 95% intervals. Duplicate deals and common random numbers cancel much of the luck."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, cast
@@ -18,11 +17,12 @@ from handzoo.envs.base.policy import Masks, Observations
 from handzoo.evaluation.scorecard import Figure
 
 Z_95 = 1.959964
-BATCH = 4096
-MIN_PILOT, MAX_PILOT = 64, 4096
+BATCH = 4096  # Episodes played side by side.
+MIN_PILOT = 64  # Deals.
+MAX_PILOT = 4096
+PILOT_SCALE = 0.1  # The pilot has this many deals, over the square of the precision.
 # The pilot's variance is itself an estimate, so a few more deals are played than it asks for.
 MARGIN = 1.15
-
 MAX_DEALS = 4_000_000
 
 Returns = NDArray[np.float64]
@@ -32,7 +32,7 @@ Sampler = Callable[[int, int], Returns]  # From a number of deals and a seed to 
 class Turn(NamedTuple):
     """One decision in each of the games that are still going."""
 
-    games: NDArray[np.intp]
+    games: NDArray[np.intp]  # Their indices among all the games that began.
     states: States
     observations: Observations
     masks: Masks
@@ -42,13 +42,24 @@ class Turn(NamedTuple):
     is_over: NDArray[np.bool_]  # Set an entry, and that game is played no further.
 
 
-@dataclasses.dataclass(frozen=True)
+class Target(NamedTuple):
+    """When sampling stops."""
+
+    precision: float  # The half-width of the 95% interval.
+    max_deals: int
+    for_each_seat: bool = False  # Whether each seat's mean must be that precise, and not only their average.
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
 class Duel:
     """A policy's return against an opponent in all the other seats."""
 
     mean: Figure
     by_seat: tuple[Figure, ...]
     deals: int
+
+    def __repr__(self) -> str:
+        return f"Duel({self.mean!s} over {self.deals:,} deals)"
 
 
 def turns(game: Game, policies: Sequence[Agent], episodes: int, seed: int) -> Iterator[Turn]:
@@ -59,54 +70,67 @@ def turns(game: Game, policies: Sequence[Agent], episodes: int, seed: int) -> It
 def turns_from(
     game: Game, policies: Sequence[Agent], states: States, seed: int, first_action: int | None = None
 ) -> Iterator[Turn]:
-    """Play on from these states.
+    """Play on from these states, starting with `first_action` in all of them if it is given.
 
-    Each game has its own dice too, so two line-ups play it alike until their policies first differ.
+    Each game has random numbers of its own, so two tables play it alike until their policies first differ.
     """
-    count, games, rng = len(states), np.arange(len(states)), np.random.default_rng([seed, 1])
-    seated, draws = LineUp(policies, count), rng.random((count, game.players))
-    seated.begin(games, lambda _: draws)
+    count = len(states)
+    games = np.arange(count)
+    rng = np.random.default_rng([seed, 1])
+    table = LineUp(policies, count)
+    mixture_draws = rng.random((count, game.players))
+    table.begin(games, lambda _: mixture_draws)
     while len(games):
         movers = states["to_move"].astype(np.int64)
         observations, masks = game.look(states, np.arange(len(games)), movers)
         if first_action is None:
-            actions = seated.act(observations, masks, games, movers, rng.random(count)[games])
+            actions = table.act(observations, masks, games, movers, rng.random(count)[games])
         else:
-            actions, first_action = np.full(len(games), first_action), None
+            actions = np.full(len(games), first_action)
+            first_action = None
         after, rewards, is_over = step(game, states, actions)
         yield Turn(games, states, observations, masks, actions, rewards, after, is_over)
-        going = np.flatnonzero(~is_over)
-        states, games = (after.take(going), games[going]) if is_over.any() else (after, games)
+        states = after
+        if is_over.any():
+            going = np.flatnonzero(~is_over)
+            states = after.take(going)
+            games = games[going]
 
 
 def step(game: Game, states: States, actions: NDArray[np.int64]) -> tuple[States, Returns, NDArray[np.bool_]]:
     """The states after these actions, which must be legal; each seat's rewards; and which games are over."""
     # As bytes, because numpy would copy a record field by field.
     after = states.view(np.uint8).copy().view(states.dtype)
-    rewards, outcomes, _ = cast(Moves, game.play(after, np.arange(len(after)), actions))
-    return after, rewards, outcomes < 0
+    moves = cast(Moves, game.play(after, np.arange(len(after)), actions))
+    return after, moves.rewards, moves.outcomes < 0
+
+
+def next_seed(rng: np.random.Generator) -> int:
+    """A seed for a stream of its own."""
+    return int(rng.integers(2**62))
 
 
 def play(game: Game, policies: Sequence[Agent], episodes: int, seed: int) -> Returns:
     """Each episode's return for each seat. The same seed deals the same decks, whoever plays."""
     returns = np.zeros((episodes, game.players))
-    seeds = np.random.default_rng(seed).integers(2**62, size=math.ceil(episodes / BATCH)).tolist()
-    for start, batch_seed in zip(range(0, episodes, BATCH), seeds, strict=True):
-        for turn in turns(game, policies, min(BATCH, episodes - start), batch_seed):
+    seeds = np.random.default_rng(seed)
+    for start in range(0, episodes, BATCH):
+        for turn in turns(game, policies, min(BATCH, episodes - start), next_seed(seeds)):
             returns[start + turn.games] += turn.rewards
     return returns
 
 
 def line_up(policy: Agent, seat: int, opponent: Agent, game: Game) -> list[Agent]:
+    """A table with `policy` in `seat`, and `opponent` in all the others."""
     return [policy if other == seat else opponent for other in range(game.players)]
 
 
 def duplicate_returns(policy: Agent, opponent: Agent, game: Game, deals: int, seed: int) -> Returns:
     """The return of `policy` from each seat, on the same deals, with `opponent` in all the others."""
-    seats = range(game.players)
-    return np.stack(
-        [play(game, line_up(policy, s, opponent, game), deals, seed)[:, s] for s in seats], axis=1
-    )
+    returns = np.empty((deals, game.players))
+    for seat in range(game.players):
+        returns[:, seat] = play(game, line_up(policy, seat, opponent, game), deals, seed)[:, seat]
+    return returns
 
 
 def estimate(samples: Returns, ends: tuple[float, float] = (0, 1)) -> Figure:
@@ -115,16 +139,18 @@ def estimate(samples: Returns, ends: tuple[float, float] = (0, 1)) -> Figure:
     The samples' own spread misses an event too rare to be among them, however much it costs. So, as in
     Wilson's score interval, the variance is that of the truth at the interval's end, reached by such events.
     """
-    count, mean = len(samples), samples.mean()
-    unseen = Z_95**2 * max(ends[1] - mean, mean - ends[0]) / (2 * count)
-    return Figure.sampled(mean, unseen + math.sqrt(unseen**2 + Z_95**2 * samples.var(ddof=1) / count))
+    count = len(samples)
+    mean = samples.mean()
+    for_unseen_events = Z_95**2 * _farthest_end(mean, ends) / (2 * count)
+    for_spread = Z_95**2 * samples.var(ddof=1) / count
+    return Figure.sampled(mean, for_unseen_events + math.sqrt(for_unseen_events**2 + for_spread))
 
 
 def sampler_for(game: Game, policies: Sequence[Agent]) -> Sampler:
-    """Unbiased samples of each seat's return: from the game's own estimator, or else by play."""
+    """Unbiased samples of each seat's return: from the game's own estimator, or else by plain play."""
     estimator = CATALOG[game.id].estimator
     sampler: Sampler | None = part(estimator)(game, policies) if estimator else None
-    return sampler or functools.partial(play, game, policies)
+    return sampler or _PlainPlay(game, policies)
 
 
 def duel(
@@ -142,9 +168,9 @@ def duel(
     def returns(deals: int, seed: int) -> Returns:
         return np.stack([sample(deals, seed)[:, seat] for seat, sample in enumerate(samplers)], axis=1)
 
-    # By play, duplicate deals cancel luck only in the mean, and each seat would take far longer.
-    for_each_seat = not isinstance(samplers[0], functools.partial)
-    return measure(returns, game.return_range, seed, precision, max_deals, for_each_seat=for_each_seat)
+    # In plain play, duplicate deals cancel luck only in the mean, and each seat would take far longer.
+    for_each_seat = not isinstance(samplers[0], _PlainPlay)
+    return measure(returns, game.return_range, Target(precision, max_deals, for_each_seat), seed)
 
 
 def gain(
@@ -164,32 +190,53 @@ def gain(
         return returns if game.players > 1 else returns - play(game, [policy], deals, seed)
 
     low, high = game.return_range
-    return measure(gains, (low, high) if game.players > 1 else (low, -low), seed, precision, max_deals).mean
+    ends = (low, high) if game.players > 1 else (low, -low)
+    return measure(gains, ends, Target(precision, max_deals), seed).mean
 
 
-def measure(
-    sample: Sampler,
-    ends: tuple[float, float],
-    seed: int,
-    precision: float,
-    max_deals: int = MAX_DEALS,
-    *,
-    for_each_seat: bool = False,
-) -> Duel:
-    """A pilot that is not counted fixes the number of deals, so that stopping cannot bias the result."""
+def measure(sample: Sampler, ends: tuple[float, float], target: Target, seed: int) -> Duel:
+    """Sample returns that lie within `ends`, until the target is met.
+
+    A pilot that is not counted fixes the number of deals, so that stopping cannot bias the result.
+    """
     seeds = np.random.default_rng([seed, 2])
-    most = MAX_PILOT // 8 if for_each_seat else MAX_PILOT
-    pilot_deals = max(min(math.ceil(0.1 / precision**2), most, max_deals // 8), MIN_PILOT)
-    pilot = sample(pilot_deals, int(seeds.integers(2**62)))
-    variance = pilot.var(axis=0).max() if for_each_seat else pilot.mean(axis=1).var()
-    farthest = max(ends[1] - pilot.mean(), pilot.mean() - ends[0])
-    wanted = math.ceil(max(MARGIN * Z_95**2 * (variance + farthest * precision) / precision**2, pilot_deals))
-    deals, batches = min(wanted, max_deals), []
+    pilot = sample(_pilot_deals(target), next_seed(seeds))
+    deals = _deals_needed(pilot, ends, target)
+    returns = np.empty((deals, pilot.shape[1]))
     with progress("Playing matches", deals) as bar:
         for start in range(0, deals, BATCH):
-            batches.append(sample(min(BATCH, deals - start), int(seeds.integers(2**62))))
-            bar.update(start + len(batches[-1]))
-    returns = np.concatenate(batches)
-    return Duel(
-        estimate(returns.mean(axis=1), ends), tuple(estimate(seat, ends) for seat in returns.T), deals
-    )
+            stop = min(start + BATCH, deals)
+            returns[start:stop] = sample(stop - start, next_seed(seeds))
+            bar.update(stop)
+    by_seat = tuple(estimate(of_seat, ends) for of_seat in returns.T)
+    return Duel(estimate(returns.mean(axis=1), ends), by_seat, deals)
+
+
+@dataclasses.dataclass(frozen=True)
+class _PlainPlay:
+    """The sampler of a game that has no estimator."""
+
+    game: Game
+    policies: Sequence[Agent]
+
+    def __call__(self, deals: int, seed: int) -> Returns:
+        return play(self.game, self.policies, deals, seed)
+
+
+def _pilot_deals(target: Target) -> int:
+    wanted = math.ceil(PILOT_SCALE / target.precision**2)
+    most = MAX_PILOT // 8 if target.for_each_seat else MAX_PILOT
+    return max(min(wanted, most, target.max_deals // 8), MIN_PILOT)
+
+
+def _deals_needed(pilot: Returns, ends: tuple[float, float], target: Target) -> int:
+    """The number of deals at which `estimate` would give the target's precision."""
+    variance = pilot.var(axis=0).max() if target.for_each_seat else pilot.mean(axis=1).var()
+    for_unseen_events = _farthest_end(pilot.mean(), ends) * target.precision
+    wanted = MARGIN * Z_95**2 * (variance + for_unseen_events) / target.precision**2
+    return min(math.ceil(max(wanted, len(pilot))), target.max_deals)
+
+
+def _farthest_end(mean: float, ends: tuple[float, float]) -> float:
+    low, high = ends
+    return max(high - mean, mean - low)

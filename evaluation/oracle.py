@@ -1,25 +1,42 @@
-"""What the scorers work out on the way to a score, handed over: payoffs, best responses and values."""
+"""The oracle: the payoffs, best responses, action values and beliefs that lie behind a scorecard."""
 
-import dataclasses
 import functools
+import itertools
 import math
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from handzoo import agents as known
-from handzoo.agents.loading import AgentLike, game_of, resolve
+from handzoo.agents import by_seat, mixture
+from handzoo.agents.loading import AgentLike, game_of, games_of, resolve
 from handzoo.core.errors import HandzooError
-from handzoo.envs.base.agent import Agent, BySeat, has_actor
+from handzoo.envs.base.agent import Agent, has_actor
 from handzoo.envs.base.catalog import CATALOG, make_game, part
 from handzoo.envs.base.flags import whole_number
 from handzoo.envs.base.game import Game, States
-from handzoo.evaluation.protocol import Request, Response, scorer_for
+from handzoo.evaluation.protocol import answer, scorer_for
+from handzoo.evaluation.results import CrossPlay, LabelledArray, Payoffs, Response
 from handzoo.evaluation.sampled import whole_states
-from handzoo.evaluation.scorecard import Figure, aligned
+from handzoo.evaluation.scorecard import Figure
 from handzoo.evaluation.scoring import requested
+
+__all__ = [
+    "CrossPlay",
+    "LabelledArray",
+    "Payoffs",
+    "Response",
+    "action_values",
+    "beliefs",
+    "best_response",
+    "cross_play",
+    "payoffs",
+    "sample_states",
+]
+
+MAX_AGENTS = 500  # In one call. Cross-play between so many is a quarter of a million tables.
 
 
 def payoffs(
@@ -29,43 +46,31 @@ def payoffs(
     seed: int = 0,
     effort: float = 1.0,
     **flags: Any,
-) -> list[Figure]:
-    """Each seat's expected return, with one of `agents` in each."""
-    if isinstance(agents, str) or not isinstance(agents, Iterable):
+) -> Payoffs:
+    """Each seat's expected return, with one of `agents` in each.
+
+    Args:
+        agents: An agent for each seat: anything that `agents.load` takes, or a policy.
+        game: A game's name, or a `Game`. It may be left out if any of the agents knows its own.
+        seed: Fixes the samples, where the game is too large for exact figures.
+        effort: Multiplies the number of samples. At most 1,000.
+        **flags: The flags of a game that is given by name.
+
+    Returns:
+        A list with a `Figure` for each seat, exact or sampled.
+
+    Example:
+        >>> first, second = handzoo.payoffs(["lookahead", "random"], "hit_me", max_rank=2, max_hits=1)
+        >>> first.kind, first.value > 0
+        ('exact', True)
+    """
+    if isinstance(agents, str | os.PathLike | Mapping) or not isinstance(agents, Iterable):
         raise HandzooError(f"payoffs takes a list with an agent for each seat, not {agents!r}.")
     table, game = _loaded(agents, game, flags)
     if len(table) != game.players:
         raise HandzooError(f"{game} needs {game.players} agents, one for each seat, not {len(table)}.")
-    with requested(known.by_seat(table), game, {}, seed=seed, effort=effort) as (request, _):
-        return _answer(request, "payoffs")  # type: ignore[no-any-return]
-
-
-@dataclasses.dataclass(frozen=True)
-class CrossPlay:
-    """Row i and column j hold the return of agent i, averaged over its seats, at a table of agent j."""
-
-    game: Game
-    names: tuple[str, ...]
-    figures: tuple[tuple[Figure, ...], ...]
-
-    @property
-    def values(self) -> NDArray[np.float64]:
-        return np.array([[figure.value for figure in row] for row in self.figures], np.float64)
-
-    def to_dict(self) -> dict[str, Any]:
-        figures = [[dataclasses.asdict(figure) for figure in row] for row in self.figures]
-        about = {"game": self.game.id, "flags": self.game.flags, "names": list(self.names)}
-        return about | {"values": self.values.tolist(), "figures": figures}
-
-    def describe(self) -> str:
-        rows = [["", *self.names, ""]]
-        for name, row in zip(self.names, self.figures, strict=True):
-            rows.append([name, *map(str, row), ", ".join(sorted({figure.kind for figure in row}))])
-        title = f"{self.game}: each row's mean return over the seats, against a table of each column"
-        return f"{title}\n\n{aligned(rows)}"
-
-    def __str__(self) -> str:
-        return self.describe()
+    with requested(by_seat(table), game, {}, seed=seed, effort=effort) as (request, _):
+        return Payoffs(answer(request, "payoffs"))
 
 
 def cross_play(
@@ -76,27 +81,47 @@ def cross_play(
     effort: float = 1.0,
     **flags: Any,
 ) -> CrossPlay:
-    """Each agent's return against a table of each other."""
+    """Each agent's return against a table of each other, averaged over its seats.
+
+    Args:
+        agents: From 1 to 500 agents, by the names that the table is to show.
+        game: A game's name, or a `Game`. It may be left out if any of the agents knows its own.
+        seed: Fixes the samples, where the game is too large for exact figures.
+        effort: Multiplies the number of samples. At most 1,000.
+        **flags: The flags of a game that is given by name.
+
+    Returns:
+        The table. `values[i, j]` is the return of agent i with agent j in every other seat.
+
+    Example:
+        >>> table = handzoo.cross_play({"best": "solved", "worst": "random"}, "chopsticks")
+        >>> bool(table.values[0, 1] > 0 > table.values[1, 0])
+        True
+    """
     if not isinstance(agents, Mapping) or not agents:
         raise HandzooError("cross_play takes a dict from names to agents, with at least one.")
-    table, played = _loaded(agents.values(), game, flags)
-    seats, seed = range(played.players), whole_number("seed", seed, 0)
+    seed = whole_number("seed", seed, 0)
+    loaded, played = _loaded(agents.values(), game, flags)
+    seats = range(played.players)
 
     @functools.cache
-    def of_table(*seated: int) -> list[Figure]:
+    def payoffs_of(*seated: int) -> Payoffs:
         # Each table has samples of its own, so that the seats' errors are independent.
-        own_seed = int(np.random.default_rng([seed, *seated]).integers(2**62))
-        return payoffs([table[each] for each in seated], played, seed=own_seed, effort=effort)
+        table_seed = int(np.random.default_rng([seed, *seated]).integers(2**62))
+        return payoffs([loaded[index] for index in seated], played, seed=table_seed, effort=effort)
+
+    def return_from(seat: int, row: int, column: int) -> Figure:
+        seated = [row if other == seat else column for other in seats]
+        return payoffs_of(*seated)[seat]
 
     def entry(row: int, column: int) -> Figure:
         if row == column and played.players > 1:
             return Figure.exact(0.0)  # The seats' returns sum to zero.
-        return _mean([of_table(*(row if each == seat else column for each in seats))[seat] for seat in seats])
+        return _mean([return_from(seat, row, column) for seat in seats])
 
-    indices = range(len(table))
-    return CrossPlay(
-        played, tuple(map(str, agents)), tuple(tuple(entry(i, j) for j in indices) for i in indices)
-    )
+    indices = range(len(loaded))
+    figures = tuple(tuple(entry(row, column) for column in indices) for row in indices)
+    return CrossPlay(played, tuple(map(str, agents)), figures)
 
 
 def best_response(
@@ -108,13 +133,31 @@ def best_response(
     effort: float = 1.0,
     **flags: Any,
 ) -> Response:
-    """A `policy` for `seat` against `agent` in all the others, and the `value` that it earns there.
+    """A best response to an agent, or the best that can be found.
 
-    Where the value is exact, the policy is the best there is. Where it is sampled, it is the best found.
+    Args:
+        agent: What plays all the other seats: anything that `agents.load` takes, or a policy.
+        game: A game's name, or a `Game`. It may be left out if the agent knows its own.
+        seat: The seat that responds, from 0.
+        seed: Fixes the samples, where the game is too large for an exact response.
+        effort: Multiplies the number of samples. At most 1,000.
+        **flags: The flags of a game that is given by name.
+
+    Returns:
+        The `policy` and its `value`. The value is `exact` only where no response earns more. It is
+        `bounded` where one with a memory might: the policy earns exactly `value.low`, and none earns more
+        than `value.high`. In larger games it is `sampled`, from the play of the best policy found.
+
+    Example:
+        >>> policy, value = handzoo.best_response("random", "hit_me", seat=1, max_rank=2, max_hits=1)
+        >>> earned = handzoo.payoffs(["random", policy])[1]
+        >>> value.kind, round(earned.value - value.value, 9) == 0
+        ('exact', True)
     """
     with requested(agent, game, flags, seed=seed, effort=effort) as (request, _):
         seat = whole_number("seat", seat, 0, request.game.players - 1)
-        return _answer(request, "best_response", seat)  # type: ignore[no-any-return]
+        response: Response = answer(request, "best_response", seat)
+        return response
 
 
 def action_values(
@@ -125,29 +168,72 @@ def action_values(
     seed: int = 0,
     effort: float = 1.0,
     **flags: Any,
-) -> NDArray[np.float64]:
-    """(n, actions), NaN where illegal: the mover's expected return from here on, playing best afterwards."""
+) -> LabelledArray:
+    """The mover's expected return after each action, if it plays its best response from then on.
+
+    Args:
+        observations: The movers' observations, of shape (n, observation size).
+        game: A game's name, or a `Game`.
+        against: What plays all the other seats. It cannot be an actor.
+        seed: Fixes the samples, where the game is too large for exact values.
+        effort: Multiplies the number of samples. At most 1,000.
+        **flags: The flags of a game that is given by name.
+
+    Returns:
+        An array of shape (n, actions), with NaN for an illegal action. Its `kind` is `"exact"`, `"sampled"`
+        for means of rollouts, or `"model"` for a value network's estimates.
+
+    Example:
+        >>> game = handzoo.game("hit_me", max_rank=2, max_hits=1)
+        >>> observations, _ = game.encode(game.new_states(4, seed=0))
+        >>> values = handzoo.action_values(observations, game, against="random")
+        >>> values.shape, values.kind
+        ((4, 2), 'exact')
+    """
     game = make_game(game, **flags)
-    rows, masks = game.checked_observations(observations), game.encode(game.decode(observations), 0)[1]
-    values, asked = np.full(masks.shape, np.nan), masks.any(axis=1)
+    rows = game.checked_observations(observations)
+    _, masks = game.encode(game.decode(rows), 0)
+    has_move = masks.any(axis=1)
+    values = np.full(masks.shape, np.nan)
     with requested(against, game, {}, seed=seed, effort=effort) as (request, _):
         if has_actor(request.policy):
             raise HandzooError("Action values need a policy: an observation does not hold an actor's memory.")
-        if asked.any():
-            values[asked] = _answer(request, "action_values", rows[asked])
-    return values
+        if has_move.any():
+            values[has_move] = answer(request, "action_values", rows[has_move])
+        return LabelledArray(values, scorer_for(request, "action_values").action_values_kind)
 
 
 def beliefs(
     observations: ArrayLike, game: str | Game, against: AgentLike = "solved", **flags: Any
-) -> NDArray[np.float64]:
-    """(n, players − 1, kinds of card): the chances of each other seat's hidden card, under `against`."""
+) -> LabelledArray:
+    """The probability of each card that each other seat may be hiding, by Bayes' rule.
+
+    Args:
+        observations: Any seats' observations, of shape (n, observation size).
+        game: The name of a game with hidden information, or such a `Game`.
+        against: What plays all the other seats. It cannot be an actor.
+        **flags: The flags of a game that is given by name.
+
+    Returns:
+        An array of shape (n, players − 1, kinds of card). Seats run from the observer's left, and cards from
+        the lowest up. Its `kind` is `"exact"`, or `"sampled"` at a table of more than four.
+
+    Example:
+        >>> game = handzoo.game("hit_me", max_rank=2, max_hits=1)
+        >>> observations, _ = game.encode(game.new_states(5, seed=0))
+        >>> chances = handzoo.beliefs(observations, game, against="random")
+        >>> chances.shape, chances.kind
+        ((5, 1, 4), 'exact')
+    """
     game = make_game(game, **flags)
-    if (hidden := CATALOG[game.id].hidden_information) is None:
+    if (module_name := CATALOG[game.id].hidden_information) is None:
         raise HandzooError(f"{game.name} hides nothing, so there are no beliefs to hold.")
+    hidden_information = part(module_name)
     states = game.decode(observations)
     with requested(against, game, {}) as (request, _):
-        return np.asarray(part(hidden).beliefs(game, states, request.policy))
+        chances = hidden_information.beliefs(game, states, request.policy)
+    is_exact = game.players <= hidden_information.MOST_ENUMERATED
+    return LabelledArray(chances, "exact" if is_exact else "sampled")
 
 
 def sample_states(
@@ -157,26 +243,52 @@ def sample_states(
     seed: int | None = None,
     **flags: Any,
 ) -> States:
-    """A whole state for each observation, with the observer in seat 0 and its own future cards."""
+    """A whole state for each observation, for search. This is also called determinization.
+
+    Args:
+        observations: Any seats' observations, of shape (n, observation size).
+        game: A game's name, or a `Game`.
+        against: With an agent, hidden cards follow `beliefs`. Without, they are uniform over the unseen ones.
+        seed: Fixes the hidden and the future cards. By default they are fresh each time.
+        **flags: The flags of a game that is given by name.
+
+    Returns:
+        States that `game.step` can play, each with the observer in seat 0 and future cards of its own.
+
+    Example:
+        >>> game = handzoo.game("hit_me")
+        >>> observations, _ = game.encode(game.new_states(3, seed=0))
+        >>> states = handzoo.sample_states(observations, game, seed=0)
+        >>> game.step(states, [1, 1, 0]).rewards.shape
+        (3, 2)
+    """
     game = make_game(game, **flags)
-    return whole_states(game, observations, None if against is None else resolve(against, game), seed)
+    agent = None if against is None else resolve(against, game)
+    return whole_states(game, observations, agent, seed)
 
 
 def _loaded(
     agents: Iterable[AgentLike], game: str | Game | None, flags: dict[str, Any]
 ) -> tuple[list[Agent], Game]:
-    table = [resolve(agent, game, **flags) for agent in agents]
-    return table, game_of(BySeat(tuple(table))) if game is None else make_game(game, **flags)
-
-
-def _answer(request: Request, question: str, *arguments: Any) -> Any:
-    return getattr(scorer_for(request, question), question)(request, *arguments)
+    """The agents, and the game that is named or else known to any of them."""
+    listed = list(itertools.islice(agents, MAX_AGENTS + 1))
+    if not 1 <= len(listed) <= MAX_AGENTS:
+        raise HandzooError(f"Give from 1 to {MAX_AGENTS} agents, not {'more' if listed else 'none'}.")
+    if game is not None:
+        played = make_game(game, **flags)
+        return [resolve(agent, played) for agent in listed], played
+    if flags:
+        raise HandzooError(f"Name the game that {', '.join(flags)} is meant for.")
+    # A mixture of one agent is that agent, except that a name in it waits for its game.
+    waiting = [mixture([agent]) for agent in listed]
+    played = game_of(next(filter(games_of, waiting), waiting[0]))
+    return [resolve(agent, played) for agent in waiting], played
 
 
 def _mean(figures: list[Any]) -> Figure:
+    """The mean of figures that are exact, or sampled independently."""
     mean = sum(figure.value for figure in figures) / len(figures)
     if all(figure.kind == "exact" for figure in figures):
         return Figure.exact(mean)
-    return Figure.sampled(
-        mean, math.hypot(*(figure.high - figure.value for figure in figures)) / len(figures)
-    )
+    half_widths = [figure.high - figure.value for figure in figures]
+    return Figure.sampled(mean, math.hypot(*half_widths) / len(figures))

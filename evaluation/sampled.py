@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,32 +26,45 @@ from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.base.rng import seed_words
 from handzoo.evaluation import matches
 from handzoo.evaluation.matches import Duel, duel, gain
-from handzoo.evaluation.protocol import Request, Response, Scorer, gaps, scorer_for
+from handzoo.evaluation.protocol import Request, Response, Scorer, answer, gaps, scorer_for
 from handzoo.evaluation.scorecard import UNKNOWN, Figure, Scores
 
-PRECISION, PAYOFF_PRECISION, CURVE_EFFORT = 0.01, 0.003, 0.05
-# At an effort of 1.
-PAYOFF_DEALS, CLONING_DECISIONS, MOST_REPEATS, TRIAL_DEALS, ROLLOUTS = 100_000, 200_000, 256, 500, 1000
+# Half-widths and budgets at an effort of 1.
+PRECISION = 0.01
+PAYOFF_PRECISION = 0.003
+PAYOFF_DEALS = 100_000  # For two seats, and in proportion fewer for more.
+DECISIONS = 20_000_000  # For payoffs, and for the rollouts of each action.
+ROLLOUTS = 1000
+CLONING_DECISIONS = 200_000
+TRIAL_DEALS = 500
+
+CURVE_EFFORT = 0.05
+MAX_CLONING_REPEATS = 256
+# The oracle samples no longer episode, so that the fewest deals that give an interval still fit DECISIONS.
+MAX_EPISODE_LENGTH = 100_000
 
 
 def score(request: Request) -> Scores:
-    policy, game, seed, precision = request.policy, request.game, request.seed, request.precision(PRECISION)
-    versus, exploiter = (
-        duel(policy, request.reference.policy, game, seed=seed, precision=precision),
-        request.exploiter,
-    )
+    """The return against the reference, and a lower bound on exploitability if there is an exploiter."""
+    policy = request.policy
+    game = request.game
+    precision = request.precision(PRECISION)
+    versus = duel(policy, request.reference.policy, game, seed=request.seed, precision=precision)
+    exploiter = request.exploiter
     if exploiter is None and has_actor(policy):
         exploiter = BySeat(tuple(_fitted_response(request, seat) for seat in range(game.players)))
-    gained = None if exploiter is None else gain(exploiter, policy, game, seed=seed, precision=precision)
+    if exploiter is None:
+        return sampled_scores(request, versus, None)
+    gained = gain(exploiter, policy, game, seed=request.seed, precision=precision)
     return sampled_scores(request, versus, gained)
 
 
 def curve_point(request: Request) -> dict[str, Figure]:
-    table, precision = (
-        (request.policy, request.reference.policy, request.game),
-        PRECISION / math.sqrt(CURVE_EFFORT),
-    )
-    return {"vs_reference": duel(*table, seed=request.seed, precision=precision).mean}
+    """A rough return against the reference."""
+    precision = PRECISION / math.sqrt(CURVE_EFFORT)
+    reference = request.reference.policy
+    versus = duel(request.policy, reference, request.game, seed=request.seed, precision=precision)
+    return {"vs_reference": versus.mean}
 
 
 def sampled_scores(request: Request, versus: Duel, gained: Figure | None) -> Scores:
@@ -67,51 +81,79 @@ def sampled_scores(request: Request, versus: Duel, gained: Figure | None) -> Sco
     return request.scores(figures, note, by_seat=versus.by_seat)
 
 
+def episode_length(request: Request) -> float:
+    """The mean number of decisions in a few episodes, or infinity once one of them passes the limit."""
+    game = request.game
+    decisions = 0
+    played = matches.turns(game, [request.policy] * game.players, matches.MIN_PILOT, request.seed)
+    for length, turn in enumerate(played, start=1):
+        if length > MAX_EPISODE_LENGTH:
+            return math.inf
+        decisions += len(turn.games)
+    return decisions / matches.MIN_PILOT
+
+
+def affordable_episodes(request: Request) -> int:
+    """How many episodes the effort's decisions pay for. Episodes that are too long are refused."""
+    length = answer(request, "episode_length")
+    if length > MAX_EPISODE_LENGTH:
+        raise HandzooError(
+            f"An episode of {request.game} takes over {MAX_EPISODE_LENGTH:,} decisions, which is the most "
+            "that the oracle samples. Choose flags that make it shorter."
+        )
+    return math.ceil(DECISIONS * request.effort / length)
+
+
 def payoffs(request: Request) -> list[Figure]:
-    game, deals = (
-        request.game,
-        max(int(PAYOFF_DEALS * request.effort / request.game.players * 2), matches.MIN_PILOT),
+    """Each seat's mean return, to the effort's precision or as near as its budget allows."""
+    game = request.game
+    deals = int(PAYOFF_DEALS * request.effort / game.players * 2)
+    deals = min(deals, affordable_episodes(request), matches.MAX_DEALS)
+    target = matches.Target(
+        precision=request.precision(PAYOFF_PRECISION),
+        max_deals=max(deals, matches.MIN_PILOT),
+        for_each_seat=True,
     )
-    sample, precision = (
-        matches.sampler_for(game, [request.policy] * game.players),
-        request.precision(PAYOFF_PRECISION),
-    )
-    return list(
-        matches.measure(sample, game.return_range, request.seed, precision, deals, for_each_seat=True).by_seat
-    )
+    sampler = matches.sampler_for(game, [request.policy] * game.players)
+    return list(matches.measure(sampler, game.return_range, target, request.seed).by_seat)
+
+
+def best_response(request: Request, seat: int) -> Response:
+    """The best response that can be found without a model of the game, and what it earns."""
+    affordable_episodes(request)  # Any refusal comes before the search.
+    return measured(request, seat, _fitted_response(request, seat))
 
 
 def measured(request: Request, seat: int, policy: Agent) -> Response:
     """A response, with what it earns on fresh deals."""
-    table = matches.line_up(policy, seat, request.policy, request.game)
-    return Response(policy, payoffs(dataclasses.replace(request, policy=agents.by_seat(table)))[seat])
+    table = agents.by_seat(matches.line_up(policy, seat, request.policy, request.game))
+    return Response(policy, payoffs(dataclasses.replace(request, policy=table))[seat])
 
 
 def _fitted_response(request: Request, seat: int) -> Agent:
     """The exact response to a clone of the agent's actors; or else the named agent that does best."""
-    game, count = request.game, CATALOG[request.game.id].count_observations
-    repeats = min(CLONING_DECISIONS * request.effort // part(count)(game), MOST_REPEATS) if count else 1
-    cloned = dataclasses.replace(request, policy=_cloned(request.policy, max(int(repeats), 1)))
-    if (respond := scorer_for(cloned, "best_response").best_response) not in (None, best_response):
+    game = request.game
+    cloned = dataclasses.replace(request, policy=_cloned(request))
+    respond = scorer_for(cloned, "best_response").best_response
+    if respond is not None and respond is not best_response:
         return respond(cloned, seat).policy
+    deals = math.ceil(TRIAL_DEALS * request.effort)
 
-    def trial(policy: Agent) -> float:
-        table, deals = (
-            matches.line_up(policy, seat, request.policy, game),
-            math.ceil(TRIAL_DEALS * request.effort),
-        )
+    def mean_return(policy: Agent) -> float:
+        table = matches.line_up(policy, seat, request.policy, game)
         return float(matches.play(game, table, deals, request.seed)[:, seat].mean())
 
-    return max((agents.load(name, game) for name in agents.names(game)), key=trial)
+    return max((agents.load(name, game) for name in agents.names(game)), key=mean_return)
 
 
-def best_response(request: Request, seat: int) -> Response:
-    return measured(request, seat, _fitted_response(request, seat))
-
-
-def _cloned(agent: Agent, repeats: int) -> Agent:
+def _cloned(request: Request) -> Agent:
+    """The agent with a policy in place of each actor, asked as often as the effort allows."""
+    repeats = 1
+    if count_observations := CATALOG[request.game.id].count_observations:
+        affordable = CLONING_DECISIONS * request.effort // part(count_observations)(request.game)
+        repeats = max(int(min(affordable, MAX_CLONING_REPEATS)), 1)
     return with_each_part(
-        agent, lambda part: _Frequencies(part, repeats) if isinstance(part, Actor) else part
+        request.policy, lambda agent: _Frequencies(agent, repeats) if isinstance(agent, Actor) else agent
     )
 
 
@@ -124,43 +166,76 @@ class _Frequencies(PolicyAgent):
     game = None
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        rows = np.arange(len(action_masks))
-        tries = (LineUp([self.actor], len(rows)) for _ in range(self.repeats))
-        moves = [each.probabilities(observations, action_masks, rows, 0 * rows) for each in tries]
-        return np.asarray(np.mean(moves, axis=0))
+        games = np.arange(len(action_masks))
+        seats = np.zeros_like(games)
+        counts = np.zeros(action_masks.shape)
+        for _ in range(self.repeats):
+            counts += LineUp([self.actor], len(games)).probabilities(observations, action_masks, games, seats)
+        return counts / self.repeats
 
 
 def whole_states(game: Game, observations: ArrayLike, against: Agent | None, seed: int | None) -> States:
+    """A playable state for each observation. Hidden cards follow the beliefs about `against`, if given."""
     states = game.decode(observations)
-    words = states["rng"] = seed_words(seed, len(states))
-    if (hidden := CATALOG[game.id].hidden_information) and len(states):
-        part(hidden).deal_hidden(game, states, against, words)
+    words = seed_words(seed, len(states))
+    states["rng"] = words
+    hidden_information = CATALOG[game.id].hidden_information
+    if hidden_information and len(states):
+        part(hidden_information).deal_hidden(game, states, against, words)
     return states
 
 
 def action_values(request: Request, observations: Observations) -> NDArray[np.float64]:
-    """The mean of rollouts in which the best response that was found plays on."""
-    game, agent, hidden = request.game, request.policy, CATALOG[request.game.id].hidden_information
-    others, states = seat_agents(agent, game.players), game.decode(observations)
-    if any(isinstance(each, Mixture) for each in others) or (isinstance(agent, BySeat) and not hidden):
-        raise HandzooError(
-            f"Rollouts in {game} cannot tell a mixture's draw or a by-seat agent's seats. Give a policy."
-        )
-    seats = (
-        part(hidden).observers_seats(game, states)
-        if isinstance(agent, BySeat)
-        else np.zeros(len(states), int)
-    )
-    respond = scorer_for(request, "best_response").best_response
-    values, count = np.full((len(states), game.num_actions), np.nan), math.ceil(ROLLOUTS * request.effort)
+    """The means of rollouts, in which the best response that was found plays on."""
+    game = request.game
+    seats = _observers_seats(request, observations)
+    rollouts = min(math.ceil(ROLLOUTS * request.effort), affordable_episodes(request))
+    seated = seat_agents(request.policy, game.players)
+    values = np.empty((len(observations), game.num_actions))
     for seat in np.unique(seats).tolist():
-        table = [respond(request, seat).policy, *others[seat + 1 :], *others[:seat]]  # type: ignore[misc]
+        response = answer(request, "best_response", seat).policy
+        # A sampled state has its observer in seat 0.
+        table = [response, *seated[seat + 1 :], *seated[:seat]]
         for row in np.flatnonzero(seats == seat):
-            drawn = whole_states(game, observations[row : row + 1].repeat(count, axis=0), agent, request.seed)
-            for action in np.flatnonzero(game.encode(drawn[:1])[1]).tolist():
-                played = matches.turns_from(game, table, drawn, request.seed, action)
-                values[row, action] = sum(turn.rewards[:, 0].sum() for turn in played) / count
+            values[row] = _mean_returns(request, table, observations[row : row + 1], rollouts)
     return values
+
+
+def _observers_seats(request: Request, observations: Observations) -> NDArray[np.int64]:
+    """Where each observer sits, if that matters. An agent that rollouts cannot follow is refused."""
+    game = request.game
+    if any(isinstance(agent, Mixture) for agent in seat_agents(request.policy, game.players)):
+        raise HandzooError(
+            f"Action values in {game} come from rollouts, which cannot tell what a mixture has drawn. "
+            "Ask against each of its parts."
+        )
+    if not isinstance(request.policy, BySeat):
+        return np.zeros(len(observations), np.int64)
+    if (hidden_information := CATALOG[game.id].hidden_information) is None:
+        raise HandzooError(
+            f"An observation of {game} does not tell its seat, which rollouts against a by-seat agent need. "
+            "Ask against one policy."
+        )
+    return np.asarray(part(hidden_information).observers_seats(game, game.decode(observations)))
+
+
+def _mean_returns(
+    request: Request, table: Sequence[Agent], observation: Observations, rollouts: int
+) -> NDArray[np.float64]:
+    """Seat 0's mean return after each action, or NaN for an illegal one. All meet the same cards."""
+    game = request.game
+    _, (mask,) = game.encode(game.decode(observation))
+    totals = np.where(mask, 0.0, np.nan)
+    seed = request.seed
+    later_seeds = np.random.default_rng([seed, 4])
+    for start in range(0, rollouts, matches.BATCH):
+        copies = observation.repeat(min(matches.BATCH, rollouts - start), axis=0)
+        states = whole_states(game, copies, request.policy, seed)
+        for action in np.flatnonzero(mask).tolist():
+            played = matches.turns_from(game, table, states, seed, action)
+            totals[action] += sum(turn.rewards[:, 0].sum() for turn in played)
+        seed = matches.next_seed(later_seeds)
+    return totals / rollouts
 
 
 SAMPLED = Scorer(
@@ -171,4 +246,6 @@ SAMPLED = Scorer(
     payoffs=payoffs,
     best_response=best_response,
     action_values=action_values,
+    action_values_kind="sampled",
+    episode_length=episode_length,
 )

@@ -19,16 +19,20 @@ from handzoo.solvers.hit_me.bounds.confidence import upper_limit
 from handzoo.solvers.hit_me.bounds.model import Model
 from handzoo.solvers.hit_me.bounds.pricing import ModelResponse
 from handzoo.solvers.hit_me.bounds.responder import LOWER
-from handzoo.solvers.hit_me.reference import solution as reference
 from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 
-PRECISION = 0.003
+PRECISION = 0.003  # The half-width of a sampled return, at an effort of 1.
 
 
 def score(request: Request) -> Scores:
-    policy, game, seed, precision = request.policy, request.game, request.seed, request.precision(PRECISION)
+    """Both bounds on exploitability, and sampled returns against the reference and the rule of thumb."""
+    policy = request.policy
+    game = request.game
+    seed = request.seed
+    precision = request.precision(PRECISION)
     found = bounds.bound_exploitability(game, policy, effort=request.effort, seed=seed)
-    versus = duel(policy, opponent := request.reference.policy, game, seed=seed, precision=precision)
+    opponent = request.reference.policy
+    versus = duel(policy, opponent, game, seed=seed, precision=precision)
     thumb = duel(policy, agents.load("rule_of_thumb", game), game, seed=seed, precision=precision)
     figures = gaps(game, Figure.bounded(found.lower, found.upper))
     figures |= {"vs_reference": versus.mean, "vs_rule_of_thumb": thumb.mean}
@@ -45,11 +49,12 @@ def score(request: Request) -> Scores:
         by_seat=versus.by_seat,
         blunders=words,
         blunder_records=records,
-        extra={"reference_exploitability": reference.BoundedSolution(opponent).exploitability},
+        extra={"reference_exploitability": opponent.certified_exploitability},
     )
 
 
 def curve_point(request: Request) -> dict[str, Figure]:
+    """A quick lower bound on exploitability in a two-player round, and elsewhere a rough return."""
     if request.game.rounds > 1 or request.game.players > 2:
         return sampled.EXPLOITED.curve_point(request)
     gap = bounds.quick_lower_bound(request.game, request.policy, request.seed)
@@ -58,31 +63,39 @@ def curve_point(request: Request) -> dict[str, Figure]:
 
 def best_response(request: Request, seat: int) -> Response:
     """The strategy that a fitted model prefers. Its return is sampled as the lower bound is."""
-    game, opponents = request.game, bounds.opponents_in(request.policy, request.game, seat)
+    game = request.game
+    opponents = bounds.opponents_in(request.policy, game, seat)
     (responder,), walks = bounds.prepare(game, {(seat,): opponents}, request.effort / 2, request.seed)
     responder.estimator.looks_ahead = False
     returns, walks = bounds.sample_returns([responder], walks)
     earned = returns[:, LOWER, 0]
-    value = Figure.sampled(earned.mean(), upper_limit(earned, bounds.GRAVE_MISTAKE / walks) - earned.mean())
-    return Response(ModelResponse(game, opponents, responder.estimator.model), value)
+    half_width = upper_limit(earned, bounds.GRAVE_MISTAKE / walks) - earned.mean()
+    policy = ModelResponse(game, opponents, responder.estimator.model)
+    return Response(policy, Figure.sampled(earned.mean(), half_width))
 
 
 def action_values(request: Request, observations: Observations) -> NDArray[np.float64]:
-    """A model's estimates. A reference comes with its model, and for any other policy one is fitted."""
-    game, policy = request.game, request.policy
-    rows, opponents = checked_rows(game.rules, observations), bounds.opponents_in(policy, game, 0)
-    if isinstance(policy, NetworkPlayer):
-        model = Model.of(game.rules, policy.stored.exploiter)
-    else:
-        (responder,), _ = bounds.prepare(
-            game, bounds.opponents_of(policy, game), request.effort, request.seed
-        )
-        model = responder.estimator.model
-    return ModelResponse(game, opponents, model).action_values(rows)
+    """A model's estimates, one move ahead."""
+    game = request.game
+    rows = checked_rows(game.rules, observations)
+    opponents = bounds.opponents_in(request.policy, game, 0)
+    return ModelResponse(game, opponents, _model_against(request)).action_values(rows)
+
+
+def _model_against(request: Request) -> Model:
+    """A reference comes with its model, and for any other policy one is fitted."""
+    game = request.game
+    if isinstance(request.policy, NetworkPlayer):
+        return Model.of(game.rules, request.policy.stored.exploiter)
+    opponents = bounds.opponents_of(request.policy, game)
+    (responder,), _ = bounds.prepare(game, opponents, request.effort, request.seed)
+    return responder.estimator.model
 
 
 def _lower_bound_only(request: Request) -> Scores:
-    scores, reason = sampled.EXPLOITED.score(request), bounds.why_unbounded(request.game, request.policy)
+    """The exploiter's card, with the reason why it has no upper bound."""
+    scores = sampled.EXPLOITED.score(request)
+    reason = bounds.why_unbounded(request.game, request.policy)
     return dataclasses.replace(scores, notes=(*scores.notes, str(reason)))
 
 
@@ -98,7 +111,10 @@ BOUNDED = dataclasses.replace(
     BOUNDED_BY_SEAT,
     accepts=lambda agent, game: not (isinstance(agent, BySeat) or bounds.why_unbounded(game, agent)),
     action_values=action_values,
+    action_values_kind="model",
 )
 PAST_BOUNDS = Scorer(
-    covers=lambda game: game.players > 1, score=_lower_bound_only, curve_point=sampled.EXPLOITED.curve_point
+    covers=lambda game: game.players > 1,
+    score=_lower_bound_only,
+    curve_point=sampled.EXPLOITED.curve_point,
 )

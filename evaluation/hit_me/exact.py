@@ -1,18 +1,21 @@
 """The scorecard of a game of Hit Me whose whole tree can be traversed."""
 
-from collections.abc import Sequence
+import dataclasses
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.envs.base.agent import Agent, BySeat, Mixture, has_actor
+from handzoo.envs.base.agent import Agent, BySeat, has_actor
 from handzoo.envs.base.policy import Observations
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.evaluation.hit_me import sampled
-from handzoo.evaluation.hit_me.blunders import Blunders
+from handzoo.evaluation.hit_me import draws, sampled
+from handzoo.evaluation.hit_me.blunders import describe_blunder
+from handzoo.evaluation.hit_me.exact_blunders import BlunderSearch
 from handzoo.evaluation.matches import duel
 from handzoo.evaluation.protocol import Request, Response, Scorer, gaps
-from handzoo.evaluation.scorecard import Figure, Scores
+from handzoo.evaluation.sampled import payoffs as sampled_payoffs
+from handzoo.evaluation.scorecard import Blunder, Figure, Scores
 from handzoo.solvers.hit_me import beliefs, counting
 from handzoo.solvers.hit_me.exact import best_response
 from handzoo.solvers.hit_me.exact.best_response import AGENT, RESPONSE, exploitability, remembers_rounds
@@ -20,91 +23,133 @@ from handzoo.solvers.hit_me.exact.traversal import BEST, Matchup, traverse
 from handzoo.solvers.hit_me.size import can_traverse
 
 REFERENCE = "reference"
-CURVE_SETS, FEWEST_SUBGAMES = 3_000_000, 8
+# A point of a curve asks about so many information sets at most, from a sample of the opening deals.
+CURVE_SETS = 3_000_000
+FEWEST_SUBGAMES = 8
+
+MIXTURE_NOTE = (
+    "A mixture keeps its draw from round to round, so play may reveal it. Both bounds are certain: "
+    "the lower is what one real response gains, the upper what one gains that is told the draw."
+)
 
 
-def curve_point(request: Request) -> dict[str, Figure]:
-    policy, game, sets = request.policy, request.game, counting.observations(request.game)
-    if sampled.ONE_PLAYER.covers(game) and (sets > CURVE_SETS or remembers_rounds(policy, game)):
-        return sampled.ONE_PLAYER.curve_point(request)
-    if remembers_rounds(policy, game):
-        return sampled.EXPLOITED.curve_point(request)
-    subgames = max(FEWEST_SUBGAMES, counting.openings(game) * CURVE_SETS // sets)
-    gap, is_all = exploitability(policy, game, subgames), subgames >= counting.openings(game)
-    return gaps(game, Figure.exact(gap) if is_all else Figure("sampled", gap, None, None))
+class _Traversed(NamedTuple):
+    """What one traversal finds. Returns are averaged over the seats, except in `by_seat`."""
+
+    best_return: Figure  # Of a best response to the agent.
+    own_return: float  # Of the agent, against the reference.
+    by_seat: NDArray[np.float64]
+    blunders: tuple[Blunder, ...]
 
 
 def score(request: Request) -> Scores:
-    policy, game, reference, notes = request.policy, request.game, request.reference.policy, []
-    # A mixture that lasts for several rounds is the weighted sum of its draws, each played throughout.
-    is_split, (parts, weights) = remembers_rounds(policy, game), _draws(policy, game)
+    """Every figure from one traversal, unless the reference can only be sampled."""
+    game = request.game
+    reference = request.reference.policy
     # A lone player meets no one, so the reference need not be asked.
     is_sampled = game.players > 1 and (has_actor(reference) or remembers_rounds(reference, game))
-    others = REFERENCE if game.players > 1 and not is_sampled else AGENT
-    ideal, versus = Matchup(BEST, others), [Matchup(name, others) for name in parts]
-    informed = [Matchup(BEST, name) for name in parts] if is_split else []
-    uninformed = [Matchup(RESPONSE, name) for name in parts] if is_split else []
-    blunders = Blunders(game, AGENT, ideal)
-    policies = {others: reference, **parts, AGENT: policy}
-    matchups = [RESPONSE, ideal, *versus, *informed, *uninformed]
-    values = traverse(game, policies, matchups, watch=blunders.watch)
-
-    def mean_of(each_part: list[Matchup]) -> float:
-        return float(np.average([values[matchup].mean() for matchup in each_part], weights=weights))
-
-    best = float(values[RESPONSE].mean())
-    if game.players == 1:
-        gap = Figure.exact(max(best - mean_of(versus), 0.0))
-    elif is_split:
-        gap = Figure.bounded(max(mean_of(uninformed), 0.0), max(mean_of(informed), 0.0))
-        notes.append(
-            "A mixture keeps its draw from round to round, so play may reveal it. Both bounds are certain: "
-            "the lower is what one real response gains, the upper what one gains that is told the draw."
-        )
-    else:
-        gap = Figure.exact(max(best, 0.0))
-    by_seat = np.average([values[matchup] for matchup in versus], axis=0, weights=weights)
-    optimum = {"optimum": Figure.exact(best)} if game.players == 1 else {}
-    figures = {**gaps(game, gap), "vs_reference": Figure.exact(mean_of(versus)), **optimum}
+    found = _traverse(request.policy, game, None if is_sampled or game.players == 1 else reference)
+    gap = _exploitability(found, game)
+    notes = [MIXTURE_NOTE] if gap.kind == "bounded" else []
+    figures = gaps(game, gap)
     if is_sampled:
-        played = duel(
-            policy, reference, game, seed=request.seed, precision=request.precision(sampled.PRECISION)
-        )
-        return request.scores(figures | {"vs_reference": played.mean}, *notes, by_seat=played.by_seat)
-    return request.scores(figures, *notes, by_seat=tuple(map(Figure.exact, by_seat)), **blunders.found())
+        precision = request.precision(sampled.PRECISION)
+        versus = duel(request.policy, reference, game, seed=request.seed, precision=precision)
+        return request.scores(figures | {"vs_reference": versus.mean}, *notes, by_seat=versus.by_seat)
+    figures["vs_reference"] = Figure.exact(found.own_return)
+    if game.players == 1:
+        figures["optimum"] = found.best_return
+    return request.scores(
+        figures,
+        *notes,
+        by_seat=tuple(map(Figure.exact, found.by_seat)),
+        blunders=tuple(describe_blunder(game, blunder) for blunder in found.blunders),
+        blunder_records=found.blunders,
+    )
 
 
-def _draws(agent: Agent, game: HitMe) -> tuple[dict[str, Agent], Sequence[float]]:
-    """A scorecard meets one seat's draw at a time, so a shared mixture needs no table of every pair."""
-    if isinstance(agent, Mixture) and remembers_rounds(agent, game):
-        return {f"part {n}": part for n, part in enumerate(agent.policies)}, agent.weights
-    return best_response.draws_of(agent, game)
+def _traverse(agent: Agent, game: HitMe, reference: Agent | None) -> _Traversed:
+    """With no `reference`, the agent meets itself."""
+    keeps_draw = remembers_rounds(agent, game)
+    drawn = {AGENT: draws.Draw(agent, 1.0)}
+    if keeps_draw:
+        drawn = {f"draw {number}": draw for number, draw in enumerate(draws.marginal_draws(agent, game))}
+    policies = {} if reference is None else {REFERENCE: reference}
+    policies |= {name: draw.agent for name, draw in drawn.items()} | {AGENT: agent}
+    opponent = AGENT if reference is None else REFERENCE
+
+    ideal = Matchup(BEST, opponent)
+    versus = [Matchup(name, opponent) for name in drawn]
+    has_bounds = keeps_draw and game.players > 1
+    told_the_draw = [Matchup(BEST, name) for name in drawn] if has_bounds else []
+    not_told = [Matchup(RESPONSE, name) for name in drawn] if has_bounds else []
+    search = BlunderSearch(game, AGENT, ideal)
+    matchups = [RESPONSE, ideal, *versus, *told_the_draw, *not_told]
+    returns = traverse(game, policies, matchups, watch=search.watch)
+
+    chances = [draw.chance for draw in drawn.values()]
+
+    def mean_return(of_each_draw: list[Matchup]) -> float:
+        return float(np.average([returns[matchup].mean() for matchup in of_each_draw], weights=chances))
+
+    best_return = Figure.exact(float(returns[RESPONSE].mean()))
+    if has_bounds:
+        best_return = Figure.bounded(mean_return(not_told), mean_return(told_the_draw))
+    by_seat = np.average([returns[matchup] for matchup in versus], axis=0, weights=chances)
+    return _Traversed(best_return, mean_return(versus), by_seat, search.found())
 
 
-def _response(request: Request, seat: int) -> Response:
-    policy, value = best_response.response_to(request.policy, request.game, seat)
-    return Response(policy, Figure.exact(value))
+def _exploitability(found: _Traversed, game: HitMe) -> Figure:
+    """What a best response gains over self-play. Several seats' returns in self-play sum to zero."""
+    self_play = found.own_return if game.players == 1 else 0.0
+
+    def gained(end: float | None) -> float | None:
+        return None if end is None else max(0.0, end - self_play)
+
+    best = found.best_return
+    return dataclasses.replace(best, value=gained(best.value), low=gained(best.low), high=gained(best.high))
+
+
+def curve_point(request: Request) -> dict[str, Figure]:
+    """Exploitability: exact in a small game, and in a larger one from a fixed sample of the opening deals."""
+    game = request.game
+    information_sets = counting.observations(game)
+    keeps_draw = remembers_rounds(request.policy, game)
+    if sampled.ONE_PLAYER.covers(game) and (information_sets > CURVE_SETS or keeps_draw):
+        return sampled.ONE_PLAYER.curve_point(request)
+    if keeps_draw:
+        return sampled.EXPLOITED.curve_point(request)
+    openings = counting.openings(game)
+    subgames = max(FEWEST_SUBGAMES, openings * CURVE_SETS // information_sets)
+    gap = exploitability(request.policy, game, subgames)
+    return gaps(game, Figure.exact(gap) if subgames >= openings else Figure("sampled", gap, None, None))
+
+
+def _payoffs(request: Request) -> list[Figure]:
+    if not draws.can_afford_payoffs(request.policy, request.game):
+        return sampled_payoffs(request)
+    return list(map(Figure.exact, draws.payoffs(request.policy, request.game)))
+
+
+def _best_response(request: Request, seat: int) -> Response:
+    return draws.best_response(request.policy, request.game, seat)
 
 
 def _action_values(request: Request, observations: Observations) -> NDArray[np.float64]:
-    game, states = request.game, request.game.decode(observations)
+    game = request.game
+    states = game.decode(observations)
     dealers = np.full(len(states), game.players - 1)
     if isinstance(request.policy, BySeat):
         dealers = beliefs.observers_seats(game, states) + states["dealer"]
     return best_response.action_values(request.policy, game, observations, dealers)
 
 
-def _accepts(agent: Agent, game: HitMe) -> bool:
-    # Over several rounds, the draws of two other seats can be neither merged nor taken one at a time.
-    return not (has_actor(agent) or (game.players > 2 and remembers_rounds(agent, game)))
-
-
 EXACT = Scorer(
     covers=can_traverse,
-    accepts=_accepts,
+    accepts=lambda agent, game: not has_actor(agent) and draws.can_follow(agent, game),
     score=score,
     curve_point=curve_point,
-    payoffs=lambda request: list(map(Figure.exact, best_response.payoffs(request.policy, request.game))),
-    best_response=_response,
+    payoffs=_payoffs,
+    best_response=_best_response,
     action_values=_action_values,
 )

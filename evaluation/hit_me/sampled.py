@@ -8,24 +8,34 @@ from handzoo.core.cache import Cached, cached
 from handzoo.envs.base.agent import Agent
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.evaluation.hit_me.exploiter import decisions_per_episode, fit_exploiter
-from handzoo.evaluation.matches import duel, gain
+from handzoo.evaluation.matches import MAX_DEALS, duel, gain
 from handzoo.evaluation.protocol import Request, Response, Scorer, gaps
-from handzoo.evaluation.sampled import SAMPLED, measured, sampled_scores
+from handzoo.evaluation.sampled import SAMPLED, affordable_episodes, measured, sampled_scores
 from handzoo.evaluation.scorecard import Figure, Scores
 from handzoo.solvers.hit_me.exact import solve
 from handzoo.solvers.hit_me.size import in_figures
 
-PRECISION, CURVE_PRECISION = 0.003, 0.01
-# Budgets in decisions by all seats, at an effort of 1.
-FITTING, MEASURING, CURVE = 4_000_000, 4_000_000, 200_000
+# The half-widths sought, at an effort of 1.
+PRECISION = 0.003
+CURVE_PRECISION = 0.01
+SOLO_PRECISION = 0.005  # Of one player's regret.
+
+# The most decisions played, by all seats, at an effort of 1.
+FITTING_DECISIONS = 4_000_000
+MEASURING_DECISIONS = 4_000_000
+CURVE_DECISIONS = 200_000
+SOLO_DECISIONS = 8_000_000
+
+SOLO_CURVE_EFFORT = 0.05
 MIN_DEALS = 100
-# For one player's regret: the half-width sought, and the most decisions played for it.
-SOLO_PRECISION, SOLO_DECISIONS, SOLO_CURVE_EFFORT = 0.005, 8_000_000, 0.05
 
 
 def _exploited_scores(request: Request) -> Scores:
-    policy, game, seed, effort = request.policy, request.game, request.seed, request.effort
-    precision, max_deals = request.precision(PRECISION), _deals(game, MEASURING * effort)
+    policy = request.policy
+    game = request.game
+    seed = request.seed
+    precision = request.precision(PRECISION)
+    max_deals = _deals(game, MEASURING_DECISIONS * request.effort)
     versus = duel(policy, request.reference.policy, game, seed=seed, precision=precision, max_deals=max_deals)
     exploiter = request.exploiter or _fitted(request)
     # These deals come from another stream than those of the fit, and the exploiter no longer changes.
@@ -34,26 +44,45 @@ def _exploited_scores(request: Request) -> Scores:
 
 
 def _fitted(request: Request) -> Agent:
-    decisions = math.ceil(FITTING * request.effort)
+    decisions = math.ceil(FITTING_DECISIONS * request.effort)
     return fit_exploiter(request.policy, request.game, seed=request.seed, decisions=decisions)
 
 
+def _fitted_response(request: Request, seat: int) -> Response:
+    affordable_episodes(request)  # Any refusal comes before the fit.
+    return measured(request, seat, _fitted(request))
+
+
 def _quick_return(request: Request) -> dict[str, Figure]:
-    table, deals = (request.policy, request.reference.policy, request.game), _deals(request.game, CURVE)
-    return {"vs_reference": duel(*table, seed=request.seed, precision=CURVE_PRECISION, max_deals=deals).mean}
+    versus = duel(
+        request.policy,
+        request.reference.policy,
+        request.game,
+        seed=request.seed,
+        precision=CURVE_PRECISION,
+        max_deals=_deals(request.game, CURVE_DECISIONS),
+    )
+    return {"vs_reference": versus.mean}
 
 
 def _regret(request: Request, effort: float) -> Figure:
-    game, precision = request.game, SOLO_PRECISION / math.sqrt(effort)
-    optimal, deals = solve.solve_alone(game).policy, _deals(game, SOLO_DECISIONS * effort)
-    return gain(optimal, request.policy, game, seed=request.seed, precision=precision, max_deals=deals)
+    """What optimal play gains over a lone player, on the same deals."""
+    return gain(
+        solve.solve_alone(request.game).policy,
+        request.policy,
+        request.game,
+        seed=request.seed,
+        precision=SOLO_PRECISION / math.sqrt(effort),
+        max_deals=_deals(request.game, SOLO_DECISIONS * effort),
+    )
 
 
 def _solo_scores(request: Request) -> Scores:
-    solution, regret = solve.solve_alone(request.game), _regret(request, request.effort)
-    earned = Figure(
-        "sampled", *(solution.value - (end or 0.0) for end in (regret.value, regret.high, regret.low))
-    )
+    solution = solve.solve_alone(request.game)
+    regret = _regret(request, request.effort)
+    # The agent earns the optimum less its regret, so the interval's ends change places.
+    mean, low, high = (solution.value - (end or 0.0) for end in (regret.value, regret.high, regret.low))
+    earned = Figure("sampled", mean, low, high)
     return request.scores(
         {**gaps(request.game, regret), "vs_reference": earned, "optimum": Figure.exact(solution.value)},
         f"The optimum is exact, but the agent cannot be asked in all {in_figures(solution.information_sets)} "
@@ -70,33 +99,36 @@ def _optimum(request: Request, seat: int) -> Response:
 ONE_PLAYER = Scorer(
     covers=solve.ONE_PLAYER.covers,
     accepts=SAMPLED.accepts,
-    best_response=_optimum,
     score=_solo_scores,
     curve_point=lambda request: gaps(request.game, _regret(request, SOLO_CURVE_EFFORT)),
+    best_response=_optimum,
 )
 EXPLOITED = dataclasses.replace(
     SAMPLED,
     score=_exploited_scores,
     curve_point=_quick_return,
-    best_response=lambda request, seat: measured(request, seat, _fitted(request)),
+    best_response=_fitted_response,
+    episode_length=lambda request: decisions_per_episode(request.game),
 )
 
 
 def best_heuristic(game: HitMe) -> str:
     """Whichever of lookahead and rule_of_thumb gains more against the other, on a fixed set of deals."""
+    deals = _deals(game, MEASURING_DECISIONS / 4)
+
+    def lead(challenger: Agent, table: Agent) -> float:
+        return gain(challenger, table, game, seed=0, precision=PRECISION, max_deals=deals).value or 0.0
 
     def compare() -> Cached:
-        lookahead, thumb = heuristics.Lookahead(game), heuristics.Threshold(game)
-        deals = _deals(game, MEASURING / 4)
-        ahead, behind = (
-            gain(one, other, game, seed=0, precision=PRECISION, max_deals=deals).value or 0.0
-            for one, other in ((lookahead, thumb), (thumb, lookahead))
-        )
-        return Cached({}, {"name": "lookahead" if ahead >= behind else "rule_of_thumb"})
+        lookahead = heuristics.Lookahead(game)
+        thumb = heuristics.Threshold(game)
+        name = "lookahead" if lead(lookahead, thumb) >= lead(thumb, lookahead) else "rule_of_thumb"
+        return Cached({}, {"name": name})
 
     return str(cached("best_heuristic", game, [__name__, heuristics.__name__], compare).facts["name"])
 
 
 def _deals(game: HitMe, decisions: float) -> int:
-    """Each deal is played once from every seat."""
-    return max(int(decisions / (decisions_per_episode(game) * game.players)), MIN_DEALS)
+    """How many deals these decisions pay for. Each deal is played once from every seat."""
+    deals = int(decisions / (decisions_per_episode(game) * game.players))
+    return min(max(deals, MIN_DEALS), MAX_DEALS)

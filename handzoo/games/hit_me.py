@@ -20,6 +20,7 @@ V0 = Entry(
         "hit_me_network": "handzoo.solvers.hit_me.reference.player:NetworkPlayer",
         "hit_me_large_table": "handzoo.solvers.hit_me.reference.large_table:LargeTablePlayer",
         "hit_me_model_response": "handzoo.solvers.hit_me.bounds.pricing:ModelResponse",
+        "hit_me_exploiter": "handzoo.evaluation.hit_me.exploiter_policy:Exploiter",
     },
     best_heuristic="handzoo.evaluation.hit_me.sampled:best_heuristic",
     solvers=(
