@@ -4,8 +4,15 @@ pip install -r examples/requirements/rllib.txt
 python examples/rllib_ppo.py [SEED]
 """
 
+import os
 import sys
+from unittest import mock
 
+# Left alone, Ray listens on every network interface and reports its usage. It reads these on import.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # On Linux too, this means loopback.
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+
+import ray
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core import Columns
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
@@ -17,7 +24,6 @@ from torch import nn
 
 import handzoo
 from handzoo.envs import chopsticks_v0
-from handzoo.train.sweep_ray import local_ray
 
 seed = int(sys.argv[1]) if sys.argv[1:] else 0
 
@@ -36,7 +42,8 @@ def network(inputs, outputs):
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
     def setup(self):
         (width,) = self.observation_space["observation"].shape
-        self.actor, self.critic = network(width, self.action_space.n), network(width, 1)
+        self.actor = network(width, self.action_space.n)
+        self.critic = network(width, 1)
 
     def _forward(self, batch, **kwargs):
         seen = batch[Columns.OBS]
@@ -67,14 +74,17 @@ config = (
     .debugging(seed=seed)
 )
 
-# This is ray.init(), but on loopback and with no reports or cloud look-ups.
-with local_ray(jobs=1):
-    register_env("chopsticks", lambda _: RandomStarts(chopsticks_v0.raw_env()))
-    algorithm = config.build_algo()
-    for _ in range(12):
-        algorithm.train()
-    actor = algorithm.get_module("shared").actor
-    algorithm.stop()
+# Even with the dashboard off, Ray starts its process, which asks the clouds' metadata servers where it is.
+with mock.patch("ray._private.node.Node.start_api_server"):
+    ray.init(address="local", num_cpus=1, include_dashboard=False)
+
+register_env("chopsticks", lambda _: RandomStarts(chopsticks_v0.raw_env()))
+algorithm = config.build_algo()
+for _ in range(12):
+    algorithm.train()
+actor = algorithm.get_module("shared").actor
+algorithm.stop()
+ray.shutdown()
 
 card = handzoo.evaluate(handzoo.agents.from_torch(actor), "chopsticks", greedy=True)
 print(card)

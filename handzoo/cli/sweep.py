@@ -10,23 +10,25 @@ from typing import Annotated
 import typer
 
 from handzoo.cli.output import Json, say
-from handzoo.cli.train import Baselines, Configs, Effort, Learner, Overrides
+from handzoo.cli.train import RUNS, Baselines, Configs, Effort, Learner, Overrides
 from handzoo.core.errors import HandzooError
 
-RUNS = Path("runs")
+MAX_SEEDS = 10_000
+MAX_JOBS = 1024
 GO_ON = "The same command goes on from the last checkpoints."
 
 
 def sweep(
     configs: Configs,
-    seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds each config gets.")],
+    seeds: Annotated[int, typer.Option(min=1, max=MAX_SEEDS, help="How many seeds each config gets.")],
     first_seed: Annotated[int, typer.Option(min=0, max=2**62, help="The seeds count up from this.")] = 0,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Each run gets a folder in here.")] = RUNS,
     address: Annotated[
         str | None, typer.Option(metavar="RAY", help="A Ray cluster to use: HOST:PORT or auto.")
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Runs at a time on this machine; by default one a core.")
+        int | None,
+        typer.Option(min=1, max=MAX_JOBS, help="Runs at a time; by default they fill the cores allowed."),
     ] = None,
     learner: Learner = None,
     overrides: Overrides = None,
@@ -42,14 +44,21 @@ def sweep(
         raise HandzooError(
             "--jobs is for a sweep on this machine. With --address, the cluster's cores count."
         )
-    checked = [load(config, learner, overrides or ()) for config in configs]
-    numbers = range(first_seed, first_seed + seeds)
-    counts, results = collections.Counter[str](), sys.stdout
+    outcomes = sweeps.sweep(
+        [load(config, learner, overrides or ()) for config in configs],
+        range(first_seed, first_seed + seeds),
+        out,
+        address=address,
+        jobs=jobs,
+        effort=effort,
+        baselines=baselines,
+    )
+    counts = collections.Counter[str]()
+    results = sys.stdout
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # Ray prints its notices there.
-            for outcome in sweeps.sweep(
-                checked, numbers, out, address=address, jobs=jobs, effort=effort, baselines=baselines
-            ):
+        # Ray prints its notices on standard output, which is for results.
+        with contextlib.redirect_stdout(sys.stderr), contextlib.closing(outcomes):
+            for outcome in outcomes:
                 counts[outcome.status] += 1
                 say(json.dumps(outcome.to_dict()) if as_json else outcome.describe(), results)
     except KeyboardInterrupt:
@@ -57,6 +66,7 @@ def sweep(
         raise
     except OSError as error:
         raise HandzooError(f"The sweep stopped: {error}. {GO_ON}") from None
-    say(", ".join(f"{count} {status}" for status, count in counts.items()) + f", in {out}", sys.stderr)
+    totals = ", ".join(f"{count} {status}" for status, count in counts.items())
+    say(f"{totals}, in {out}", sys.stderr)
     if counts["failed"]:
         raise typer.Exit(1)

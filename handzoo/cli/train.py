@@ -2,17 +2,25 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from handzoo.cli.output import Json, say, show
 from handzoo.core.errors import HandzooError
 
-Configs = Annotated[list[str], typer.Argument(metavar="CONFIG...", help="Shipped names, or TOML files.")]
+if TYPE_CHECKING:
+    from handzoo.train.config import Config
+
+RUNS = Path("runs")
+MAX_SEED = 2**63 - 1
+
+Configs = Annotated[
+    list[str], typer.Argument(metavar="CONFIG...", help="Shipped names, TOML files, or runs' folders.")
+]
 Learner = Annotated[
     str | None,
-    typer.Option(help="ppo, mmd, nfsp, psro, rnad, tabular or module:callable, for the config's own."),
+    typer.Option(help="Train with ppo, mmd, nfsp, psro, rnad, tabular, reference or module:callable."),
 ]
 Overrides = Annotated[
     list[str] | None,
@@ -22,15 +30,22 @@ Effort = Annotated[float, typer.Option(help="Multiplies the samples behind the f
 Baselines = Annotated[bool, typer.Option(help="Set random and lookahead beside the agent in that scorecard.")]
 
 
+class _Request(NamedTuple):
+    """One run that the command was asked for."""
+
+    config: "Config"
+    seed: int
+    folder: Path | None = None  # That of a run which was named in order to be resumed.
+
+
 def train(
     configs: Configs,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Each run gets a new folder in here.")] = Path(
-        "runs"
-    ),
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**63 - 1, help="The same seed gives the same weights.")
-    ] = 0,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Each run gets a new folder in here.")] = RUNS,
+    seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The same seed gives the same weights.")] = 0,
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Go on from the last checkpoint. A run's folder keeps its seed."),
+    ] = False,
     learner: Learner = None,
     overrides: Overrides = None,
     effort: Effort = 1.0,
@@ -42,18 +57,34 @@ def train(
     from handzoo.configs import load
     from handzoo.evaluation import Scorecard
     from handzoo.train import training
+    from handzoo.train.runs.folders import holds_a_run, run_folder
     from handzoo.train.runs.run import scoring_options
+    from handzoo.train.sweeps.jobs import exit_as_error
 
-    scoring_options(effort, baselines)
-    checked = [load(config, learner, overrides or ()) for config in configs]
-    for config in checked:
-        if not (resume and run_format.is_finished(training.run_folder(config, seed, out, resume=True))):
-            training.check(config)
-    for config in checked:
-        folder = training.run_folder(config, seed, out, resume=resume)
-        say(f"{config.name}: {config.algorithm}, seed {seed}, in {folder}", sys.stderr)
+    def requested(name: str) -> _Request:
+        config = load(name, learner, overrides or ())
+        if resume and holds_a_run(Path(name)):
+            return _Request(config, run_format.read_record(Path(name)).seed, Path(name))
+        return _Request(config, seed)
+
+    def folder_of(request: _Request) -> Path:
+        return request.folder or run_folder(request.config, request.seed, out, resume=resume)
+
+    # A mistake in the last config is found before the first is trained.
+    scoring = scoring_options(effort, baselines)
+    requests = [requested(name) for name in configs]
+    for request in requests:
+        if not (resume and run_format.is_finished(folder_of(request))):
+            with exit_as_error(request.config.learner):
+                training.check(request.config)
+
+    for request in requests:
+        config = request.config
+        folder = folder_of(request)
+        say(f"{config.name}: {config.algorithm}, seed {request.seed}, in {folder}", sys.stderr)
         try:
-            run = training.train(config, seed, folder, resume=resume, effort=effort, baselines=baselines)
+            with exit_as_error(config.learner, folder):
+                training.train(config, request.seed, folder, resume=resume, **scoring)
         except KeyboardInterrupt:
             say("Stopped. Add --resume to go on from the last checkpoint.", sys.stderr)
             raise
@@ -61,6 +92,7 @@ def train(
             raise HandzooError(
                 f"The run in {folder} stopped: {error}. Put that right, and add --resume."
             ) from None
+        run = run_format.read_run(folder)
         with run_format.reading(folder / run_format.SCORECARD):
             card = Scorecard.from_dict(run.scorecard or {})
         show(card, as_json, run=str(folder))

@@ -15,7 +15,8 @@ def python_with(library):
     """A Python that sees the library's requirements first, and then this environment's packages."""
     requirements = ROOT / "examples" / "requirements" / f"{library}.txt"
     folder = ROOT / f".venv-{library}"
-    python, stamp = folder / "bin" / "python", folder / "installed.txt"
+    python = folder / "bin" / "python"
+    stamp = folder / "installed.txt"
     wanted = f"{sys.prefix}\n{requirements.read_text()}"
     folder.mkdir(exist_ok=True)
     with FileLock(folder / "lock"):

@@ -21,6 +21,15 @@ EXAMPLES = sorted(
 )
 RUN_AND_STORE = """
 import json, pathlib, runpy, sys
+
+def keep_ray_on_loopback(event, details):
+    if event == "subprocess.Popen":
+        for word in map(str, details[1]):
+            assert not word.endswith("dashboard.py"), "That process would look for the clouds' servers."
+            if word.replace("_", "-").startswith("--node-ip-address="):
+                assert word.partition("=")[2] in ("127.0.0.1", "::1"), word
+
+sys.addaudithook(keep_ray_on_loopback)
 del sys.argv[0]
 card = runpy.run_path(sys.argv[0], run_name="__main__")["card"]
 pathlib.Path("card.json").write_text(json.dumps(card.to_dict()))

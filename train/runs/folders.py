@@ -1,59 +1,173 @@
-"""Choosing and claiming a run's folder, so that no run ever overwrites another."""
+"""Choosing a run's folder, so that no run ever overwrites or repeats another.
 
+A folder is called NAME-LEARNER-seedN, with -2, -3, ... added if that is taken. Different configs can give
+the same such stem, so only the record inside says which run a folder holds.
+"""
+
+import collections
 import contextlib
-import itertools
+import dataclasses
 import re
+import shlex
+import unicodedata
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import partial_path
 from handzoo.train.config import Config
+from handzoo.train.runs.claims import Claim, is_claim_file
 
-LOCK = ".lock"
+MAX_TITLE_BYTES = 150  # With a seed and a number, this stays within the 255 that file systems allow.
+FOLDER_NAME = re.compile(r"(?P<stem>.*-seed\d+)(?:-(?P<number>\d+))?")
+MOVE_IT_AWAY = "Move that folder away to train it again."
 
 
 def run_folder(config: Config, seed: int, out: run_format.Folder, *, resume: bool = False) -> Path:
-    """A new folder in `out`, made here. With `resume`: the newest that holds this run, or an unmade one."""
-    stem = re.sub(r"[^\w+-]", "_", f"{config.name}-{config.learner}", flags=re.ASCII)[:150] + f"-seed{seed}"
-    earlier = _numbered(Path(out), stem)
-    if resume:
-        return _newest_match(earlier, config) if earlier else Path(out, stem)
-    Path(out).mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(max(earlier, default=0) + 1):
-        folder = Path(out, f"{stem}-{number}" if number > 1 else stem)
-        with contextlib.suppress(FileExistsError):
-            folder.mkdir()
-            break
-    return folder
+    """The folder in which to train `config` with `seed`.
+
+    Args:
+        config: What is to be trained.
+        seed: The run's random seed.
+        out: The folder that holds the runs' folders.
+        resume: Whether to look for this run in `out`. Finding only runs of this name that have other
+            settings, or that are damaged, is an error.
+
+    Returns:
+        A new, empty folder. With `resume`, the newest one that holds this run, or else an unused path.
+
+    Example:
+        >>> config = handzoo.configs.load("chopsticks", "tabular")
+        >>> run_folder(config, 0, "numbered").name
+        'chopsticks-tabular-seed0'
+        >>> run_folder(config, 0, "numbered").name
+        'chopsticks-tabular-seed0-2'
+    """
+    folders = RunFolders(Path(out))
+    if not resume:
+        return folders.make(config, seed)
+    found = folders.search(config, seed)
+    if found.match is not None:
+        return found.match
+    if found.damaged:
+        raise HandzooError(f"{next(iter(found.damaged.values()))} {MOVE_IT_AWAY}")
+    if found.with_other_settings and not found.blank:
+        newest = found.with_other_settings[0]
+        require_same(newest, run_format.read_record(newest).config, config.record())
+    return folders.reserve(config, seed, found)
 
 
-def lock(folder: Path, record: run_format.Record, resume: bool) -> filelock.BaseFileLock:
-    """Take `folder` for this run, until the lock is released or the process dies."""
+@dataclasses.dataclass
+class Found:
+    """The folders that might have held one run, by what they do hold. The newest come first."""
+
+    match: Path | None = None
+    blank: list[Path] = dataclasses.field(default_factory=list)
+    with_other_settings: list[Path] = dataclasses.field(default_factory=list)
+    damaged: dict[Path, str] = dataclasses.field(default_factory=dict)  # With what is wrong.
+
+
+class RunFolders:
+    """The runs' folders in `out`, listed once, and those that have been promised to runs since."""
+
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        self._by_stem: dict[str, dict[Path, int]] = collections.defaultdict(dict)  # With their numbers.
+        self._reserved: set[Path] = set()
+        for folder in out.glob("*-seed*"):
+            if name := FOLDER_NAME.fullmatch(folder.name):
+                self._by_stem[_folded(name["stem"])][folder] = int(name["number"] or 1)
+
+    def search(self, config: Config, seed: int) -> Found:
+        """Look for this run. If it is found, a warning names each damaged folder that was passed over."""
+        wanted = config.record()
+        found = Found()
+        for folder in self._candidates(config, seed):
+            if _is_blank(folder):
+                found.blank.append(folder)
+                continue
+            try:
+                record = run_format.read_record(folder)
+            except HandzooError as error:
+                if holds_a_run(folder):
+                    found.damaged[folder] = str(error)
+                continue
+            if not _difference(record.config, wanted):
+                found.match = found.match or folder
+            elif record.name == config.name:
+                found.with_other_settings.append(folder)
+        if found.match is not None:
+            for problem in found.damaged.values():
+                warnings.warn(f"{problem} Using {found.match}, which is intact.", stacklevel=2)
+        return found
+
+    def reserve(self, config: Config, seed: int, found: Found) -> Path:
+        """A blank or unmade folder for a run that was not found. No later call gets the same one."""
+        folder = found.blank[0] if found.blank else self._next_unused(config, seed)
+        self._reserved.add(folder)
+        return folder
+
+    def make(self, config: Config, seed: int) -> Path:
+        """Make a new folder, even while other processes are making theirs."""
+        self._out.mkdir(parents=True, exist_ok=True)
+        while True:
+            folder = self._next_unused(config, seed)
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir()
+                return folder
+
+    def _candidates(self, config: Config, seed: int) -> list[Path]:
+        candidates = []
+        for stem in dict.fromkeys([_stem(config, seed), _ascii_stem(config, seed)]):
+            numbers = self._by_stem[_folded(stem)]
+            candidates += sorted(numbers, key=numbers.__getitem__, reverse=True)
+        return [folder for folder in candidates if folder not in self._reserved]
+
+    def _next_unused(self, config: Config, seed: int) -> Path:
+        stem = _stem(config, seed)
+        numbers = self._by_stem[_folded(stem)]
+        number = max(numbers.values(), default=0) + 1
+        folder = self._out / (stem if number == 1 else f"{stem}-{number}")
+        numbers[folder] = number
+        return folder
+
+
+def lock(folder: Path, record: run_format.Record, resume: bool) -> Claim:
+    """Take `folder` for a run.
+
+    Args:
+        folder: It must be missing or empty, unless `resume` is set.
+        record: The run that is to be written there.
+        resume: Whether the folder may hold this same run, unfinished.
+
+    Returns:
+        The claim, which lasts until it is released or the process dies.
+    """
     _require_free(folder, record, resume)
-    folder.mkdir(parents=True, exist_ok=True)
-    held = filelock.FileLock(folder / LOCK, thread_local=False)
-    try:
-        held.acquire(blocking=False)
-    except filelock.Timeout:
-        raise HandzooError(f"The run in {folder} is being trained right now.") from None
+    claim = Claim(folder)
     try:
         _require_free(folder, record, resume)  # Another process may have used it since the first look.
     except BaseException:
-        held.release()
+        claim.release()
         raise
-    return held
+    return claim
+
+
+def holds_a_run(folder: Path) -> bool:
+    """Whether a run has begun in `folder`, even one that has since lost its record."""
+    return (folder / run_format.RECORD).exists() or (folder / run_format.CURVE).exists()
 
 
 def require_same(folder: Path, held: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    """Refuse to resume the run in `folder` under another config, and name a setting that differs."""
     if difference := _difference(held, wanted):
         raise HandzooError(
             f"The run in {folder} has {difference}, so it cannot be resumed with these settings. "
-            "Start a new run instead."
+            f"To go on under its own settings: handzoo train {shlex.quote(str(folder))} --resume. "
+            "Or start a new run."
         )
 
 
@@ -65,33 +179,43 @@ def _require_free(folder: Path, record: run_format.Record, resume: bool) -> None
             f"{folder} is not empty, and a run overwrites nothing. Resume it, or choose another."
         )
     incidental = {"versions", "format", "algorithm", "decisions"}
-    require_same(
-        folder, *(one.model_dump(exclude=incidental) for one in (run_format.read_record(folder), record))
-    )
+    held = run_format.read_record(folder).model_dump(exclude=incidental)
+    if difference := _difference(held, record.model_dump(exclude=incidental)):
+        raise HandzooError(
+            f"The run in {folder} has {difference}, so it cannot be resumed with these settings. "
+            "Start a new run instead."
+        )
     if run_format.is_finished(folder):
         raise HandzooError(f"The run in {folder} has finished.")
 
 
-def _numbered(out: Path, stem: str) -> dict[int, Path]:
-    matches = {
-        path: re.fullmatch(rf"{re.escape(stem)}(?:-(\d+))?", path.name) for path in out.glob(f"{stem}*")
-    }
-    return {int(match[1] or 1): path for path, match in matches.items() if match}
+def _stem(config: Config, seed: int) -> str:
+    """Letters, accents and digits of any script are kept. All else could mean something in a path."""
+    title = "".join(
+        character if unicodedata.category(character)[0] in "LMN" or character in "+-" else "_"
+        for character in f"{config.name}-{config.learner}"
+    )
+    shortened = title.encode()[:MAX_TITLE_BYTES].decode(errors="ignore")
+    return f"{shortened}-seed{seed}"
 
 
-def _newest_match(folders: Mapping[int, Path], config: Config) -> Path:
-    newest_first = [folders[number] for number in sorted(folders, reverse=True)]
-    for folder in newest_first:
-        if _is_blank(folder) or not _difference(run_format.read_record(folder).config, config.record()):
-            return folder
-    require_same(newest_first[0], run_format.read_record(newest_first[0]).config, config.record())
-    return newest_first[0]
+def _ascii_stem(config: Config, seed: int) -> str:
+    """Runs that handzoo 0.1 stored have an underscore for each character outside ASCII."""
+    title = re.sub(r"[^\w+-]", "_", f"{config.name}-{config.learner}", flags=re.ASCII)
+    return f"{title[:MAX_TITLE_BYTES]}-seed{seed}"
+
+
+def _folded(stem: str) -> str:
+    """Some file systems tell neither cases nor encodings of an accent apart."""
+    return unicodedata.normalize("NFC", stem).casefold()
 
 
 def _is_blank(folder: Path) -> bool:
     """Nothing is there, or only what a run leaves when it is killed in its first moments."""
-    leftovers = (folder / LOCK, partial_path(folder / run_format.RECORD))
-    return not folder.exists() or all(path in leftovers for path in folder.iterdir())
+    if not folder.is_dir():
+        return not folder.exists()
+    half_written = partial_path(folder / run_format.RECORD)
+    return all(is_claim_file(path) or path == half_written for path in folder.iterdir())
 
 
 def _difference(held: Mapping[str, Any], wanted: Mapping[str, Any], prefix: str = "") -> str | None:

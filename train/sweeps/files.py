@@ -4,12 +4,10 @@ import contextlib
 import json
 from pathlib import Path
 
-import filelock
-
 from handzoo.agents.stored import run_format
-from handzoo.core.errors import HandzooError
 from handzoo.core.files import write_atomically
 from handzoo.train.runs import folders
+from handzoo.train.runs.claims import Claim
 
 Files = dict[str, bytes]  # By path within the folder.
 
@@ -29,16 +27,15 @@ def unpack(files: Files, folder: Path) -> None:
     """Bring `folder` up to date. Wherever this stops, what is there can be resumed."""
     if run_format.RECORD not in files:
         return
-    folder.mkdir(parents=True, exist_ok=True)
+    claim = Claim(folder)
     try:
-        with filelock.FileLock(folder / folders.LOCK, blocking=False):
-            if (folder / run_format.RECORD).exists():
-                arriving = json.loads(files[run_format.RECORD])["config"]
-                folders.require_same(folder, run_format.read_record(folder).config, arriving)
-            if not run_format.is_finished(folder):
-                _write(files, folder)
-    except filelock.Timeout:
-        raise HandzooError(f"The run in {folder} is being trained by another process.") from None
+        if (folder / run_format.RECORD).exists():
+            arriving = json.loads(files[run_format.RECORD])["config"]
+            folders.require_same(folder, run_format.read_record(folder).config, arriving)
+        if not run_format.is_finished(folder):
+            _write(files, folder)
+    finally:
+        claim.release()
 
 
 def _write(files: Files, folder: Path) -> None:
@@ -50,4 +47,5 @@ def _write(files: Files, folder: Path) -> None:
 
 
 def _writing_order(name: str) -> int:
+    """The record comes first, and the files that vouch for all the others come last."""
     return {run_format.RECORD: 0, run_format.CHECKPOINT: 2, run_format.SCORECARD: 3}.get(name, 1)

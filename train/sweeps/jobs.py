@@ -1,17 +1,13 @@
-"""One run of a sweep, and running many in a pool of processes on this machine."""
+"""One run of a sweep, as a worker trains it."""
 
-import multiprocessing.connection
-import os
-import signal
-import threading
+import contextlib
+import errno
 import traceback
-from collections.abc import Generator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import threadpoolctl
-
+from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.train import training
 from handzoo.train.config import Config
@@ -19,8 +15,13 @@ from handzoo.train.config import Config
 ATTEMPTS = 3  # For a run whose worker dies. One that raises an error is not tried again.
 LOST = f"Its worker was lost {ATTEMPTS} times."
 
+# The disk is full, or the user's quota or largest file size has been reached.
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class Job(NamedTuple):
+    """What to train, where, and how to score it at the end."""
+
     config: Config
     seed: int
     folder: Path
@@ -28,50 +29,62 @@ class Job(NamedTuple):
     baselines: bool = True
 
 
-def attempt(job: Job, device: str | None = None) -> str | None:
-    """Train, going on from what is in the folder. Returns the error, if there is one."""
+class Failure(NamedTuple):
+    """Why a run did not finish. It is plain data, since a learner's own exception may not pickle."""
+
+    message: str
+    is_disk_full: bool = False
+
+
+Ending = tuple[Job, Failure | None]
+
+
+def attempt(job: Job, device: str | None = None) -> Failure | None:
+    """Train, going on from what is in the job's folder.
+
+    Args:
+        job: The run.
+        device: What this process calls the config's device, if that differs.
+
+    Returns:
+        None if the run finished. Whatever the learner raises is returned as a failure.
+    """
     try:
-        training.train(
-            job.config,
-            job.seed,
-            job.folder,
-            resume=True,
-            effort=job.effort,
-            baselines=job.baselines,
-            device=device,
-        )
-    except Exception as error:
-        return str(error) if isinstance(error, HandzooError) else traceback.format_exc()
+        with exit_as_error(job.config.learner, job.folder):
+            training.train(
+                job.config,
+                job.seed,
+                job.folder,
+                resume=True,
+                effort=job.effort,
+                baselines=job.baselines,
+                device=device,
+            )
+    except HandzooError as error:
+        return Failure(str(error))
+    except BaseException as error:  # No Ctrl-C reaches a worker, so even that comes from the learner.
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
+            return Failure(f"{error.strerror}, while training {job.folder}", is_disk_full=True)
+        return Failure(traceback.format_exc())
     return None
 
 
-def run_jobs(jobs: list[Job], at_once: int | None) -> Generator[tuple[Job, str | None]]:
-    """Each job as it ends, with its error if it had one."""
-    context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
+@contextlib.contextmanager
+def exit_as_error(code: str, folder: Path | None = None) -> Iterator[None]:
+    """Keep a `sys.exit()` in the user's code from ending a command as if all had gone well.
 
-    def run(job: Job) -> tuple[Job, str | None]:
-        for _ in range(ATTEMPTS):
-            if held.closed:
-                break
-            # A pool for each run, since a worker that dies breaks its whole pool.
-            with ProcessPoolExecutor(1, context, _start_worker, (lifeline,)) as pool:
-                if not isinstance((done := pool.submit(attempt, job)).exception(), BrokenExecutor):
-                    return job, done.result()
-        return job, LOST
-
-    with ThreadPoolExecutor(at_once or os.cpu_count()) as threads, held:
-        yield from (done.result() for done in as_completed([threads.submit(run, job) for job in jobs]))
-
-
-def _start_worker(lifeline: Any) -> None:
-    """The worker ends with the sweep, however that stops, and leaves standard output to it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(2, 1)
-    threadpoolctl.threadpool_limits(1)
-
-    def watch() -> None:
-        multiprocessing.connection.wait([lifeline])
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    Args:
+        code: The name of the learner or agent that runs in this block.
+        folder: The folder that it trains in, if any. To exit once that run has finished is no error.
+    """
+    try:
+        yield
+    except SystemExit as request:
+        if folder is not None and run_format.is_finished(folder):
+            return
+        caller = traceback.extract_tb(request.__traceback__)[-1]
+        argument = "" if request.code is None else repr(request.code)
+        raise HandzooError(
+            f"{code} did not finish: sys.exit({argument}) was called in {caller.filename}, "
+            f"line {caller.lineno}."
+        ) from None

@@ -2,7 +2,8 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,31 +12,39 @@ from handzoo.core.errors import HandzooError
 from handzoo.core.progress import progress
 from handzoo.train import training
 from handzoo.train.config import Config
+from handzoo.train.runs.folders import MOVE_IT_AWAY, RunFolders, holds_a_run
 from handzoo.train.runs.run import scoring_options
-from handzoo.train.sweeps import on_ray
-from handzoo.train.sweeps.jobs import Job, run_jobs
+from handzoo.train.sweeps import on_ray, on_this_machine
+from handzoo.train.sweeps.jobs import Job, exit_as_error
+
+Status = Literal["finished", "skipped", "failed"]
 
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
+    """How one run of a sweep ended."""
+
     job: Job
-    status: Literal["finished", "skipped", "failed"]
+    status: Status
     error: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        config, seed, folder, *_ = self.job
-        facts = {
-            "name": config.name,
-            "learner": config.learner,
-            "algorithm": config.algorithm,
-            "seed": seed,
-            "run": str(folder),
+        """The run's scorecard, if it has one, and what `handzoo sweep --json` says beside it."""
+        scorecard = None if self.error else run_format.read_run(self.job.folder).scorecard
+        return (scorecard or {}) | {
+            "name": self.job.config.name,
+            "learner": self.job.config.learner,
+            "algorithm": self.job.config.algorithm,
+            "seed": self.job.seed,
+            "run": str(self.job.folder),
+            "status": self.status,
+            "error": self.error,
         }
-        scores = {} if self.error else run_format.read_run(folder).scorecard or {}
-        return scores | facts | {"status": self.status, "error": self.error}
 
     def describe(self) -> str:
-        return f"{self.status}: {self.job.folder}" + (f"\n{self.error.rstrip()}" if self.error else "")
+        """The status and the folder, with any error below."""
+        heading = f"{self.status}: {self.job.folder}"
+        return f"{heading}\n{self.error.rstrip()}" if self.error else heading
 
 
 def sweep(
@@ -47,43 +56,107 @@ def sweep(
     jobs: int | None = None,
     effort: float = 1.0,
     baselines: bool = True,
-) -> Iterator[Outcome]:
-    """Train each config with each seed into `out`, going on from what is there. Yields each as it ends."""
-    waiting, scoring = [], scoring_options(effort, baselines)
+) -> Generator[Outcome]:
+    """Train each config with each seed, going on from what is already in `out`.
+
+    Args:
+        configs: What to train.
+        seeds: The random seeds that each config gets.
+        out: Each run has a folder in here.
+        address: A Ray cluster to use in place of this machine.
+        jobs: How many runs this machine trains at a time. By default they fill the cores allowed.
+        effort: As in `evaluate`, for the final scorecards.
+        baselines: Likewise.
+
+    Yields:
+        The outcome of each run as it ends. Closing the generator stops the sweep.
+
+    Example:
+        >>> config = handzoo.configs.load("chopsticks", "tabular")
+        >>> [outcome.status for outcome in sweep([config], [0, 1], Path("runs"))]  # doctest: +SKIP
+        ['finished', 'finished']
+    """
+    scoring = scoring_options(effort, baselines)
+    waiting = []
     for job in plan(configs, seeds, out):
-        if run_format.is_finished(job.folder):
-            yield _verdict(job, "skipped")
+        if damage := _damage(job):
+            yield Outcome(job, "failed", damage)
+        elif run_format.is_finished(job.folder):
+            yield Outcome(job, "skipped")
         else:
             waiting.append(job._replace(**scoring))
     if not waiting:
         return
-    for config in configs:
-        if address is None and any(job.config is config for job in waiting):
-            training.check(config)
-    ended = run_jobs(waiting, jobs) if address is None else on_ray.run_jobs(waiting, address)
-    with progress("sweep", len(waiting)) as bar, contextlib.closing(ended):
-        for done, (job, error) in enumerate(ended, 1):
-            yield Outcome(job, "failed", error) if error else _verdict(job, "finished")
+
+    if address is None:
+        _require_trainable_here(configs, waiting, out)
+        endings = on_this_machine.run_jobs(waiting, jobs)
+    else:
+        endings = on_ray.run_jobs(waiting, address)
+    with progress("sweep", len(waiting)) as bar, contextlib.closing(endings):
+        for done, (job, failure) in enumerate(endings, 1):
+            error = failure.message if failure else _damage(job)
+            yield Outcome(job, "finished" if error is None else "failed", error)
             bar.update(done, f"{done} of {len(waiting)} runs")
 
 
 def plan(configs: Sequence[Config], seeds: Sequence[int], out: Path) -> list[Job]:
-    """One job for each config and seed."""
-    jobs: dict[Path, Job] = {}
-    for seed in seeds:
-        for config in configs:
-            try:
-                folder = training.run_folder(config, seed, out, resume=True)
-            except HandzooError:  # Only runs with other settings, or damaged ones, have this name.
-                folder = training.run_folder(config, seed, out)
-            if jobs.setdefault(folder, Job(config, seed, folder)).config.record() != config.record():
-                raise HandzooError(f"Two different configs would share {folder}. Give each its own name.")
-    return list(jobs.values())
+    """Give each config and seed its folder. Nothing is written.
+
+    Args:
+        configs: What to train. One that is given twice counts once.
+        seeds: The random seeds that each config gets.
+        out: The folder that holds the runs' folders.
+
+    Returns:
+        The jobs, with every config's first seed before any second one.
+
+    Example:
+        >>> config = handzoo.configs.load("chopsticks", "tabular")
+        >>> [job.folder.name for job in plan([config], [7, 8], Path("planned"))]
+        ['chopsticks-tabular-seed7', 'chopsticks-tabular-seed8']
+    """
+    distinct = _distinct(configs)
+    folders = RunFolders(out)
+    jobs = []
+    for seed in dict.fromkeys(seeds):
+        for config in distinct:
+            found = folders.search(config, seed)
+            # A damaged folder may be this very run, so the run is not silently trained again.
+            existing = found.match or next(iter(found.damaged), None)
+            jobs.append(Job(config, seed, existing or folders.reserve(config, seed, found)))
+    return jobs
 
 
-def _verdict(job: Job, status: Literal["finished", "skipped"]) -> Outcome:
+def _distinct(configs: Sequence[Config]) -> list[Config]:
+    by_name: dict[tuple[str, str], Config] = {}
+    for config in configs:
+        first = by_name.setdefault((config.name, config.learner), config)
+        if first.record() != config.record():
+            raise HandzooError(f"Two different configs are called {config.name!r}. Give each its own name.")
+    return list(by_name.values())
+
+
+def _require_trainable_here(configs: Sequence[Config], waiting: Sequence[Job], out: Path) -> None:
+    """What would fail every run is one error, before any starts."""
+    for config in configs:
+        if any(job.config is config for job in waiting):
+            with exit_as_error(config.learner):
+                training.check(config)
+    out.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=out).close()
+
+
+def _damage(job: Job) -> str | None:
+    """What is wrong with the run in the job's folder, if one has begun there."""
+    if not holds_a_run(job.folder):
+        return None
     try:
-        run_format.read_run(job.folder)
+        # Of an unfinished run only the record must be sound: resuming rewrites the rest.
+        read = run_format.read_run if run_format.is_finished(job.folder) else run_format.read_record
+        seed = read(job.folder).seed
     except HandzooError as error:
-        return Outcome(job, "failed", f"{error} Move that folder away to train it again.")
-    return Outcome(job, status)
+        return f"{error} {MOVE_IT_AWAY}"
+    if seed != job.seed:
+        return f"The run in {job.folder} has seed {seed}, not {job.seed}. {MOVE_IT_AWAY}"
+    return None

@@ -5,7 +5,9 @@ import pytest
 # The seed decides its fate. The gate is the test's way to hold a run until something has been killed.
 LEARNER = """
 import os
+import signal
 import sys
+import threading
 import time
 
 from own_helper import play_anything
@@ -17,6 +19,23 @@ def learn(game, settings, seed, run):
     if seed == 3 or (seed == 4 and not run.restore()):
         run.checkpoint(5, {"weights": [0.0]})
         os._exit(1)
+    if seed == 10:
+        sys.exit()
+    if seed == 11:
+        threading.Thread(target=time.sleep, args=(1000,), daemon=False).start()
+        raise KeyboardInterrupt
+    if seed == 12 and not run.restore():
+        run.checkpoint(5, {"weights": [0.0]})
+        if os.fork() == 0:  # A helper that outlives the worker, and holds its pipes open.
+            deadline = time.monotonic() + 300
+            while not (run.folder / "scorecard.json").exists() and time.monotonic() < deadline:
+                time.sleep(0.1)
+            os._exit(0)
+        os.kill(os.getpid(), signal.SIGKILL)
+    if seed == 20 and not os.path.exists(settings["gate"]):
+        run.checkpoint(5, {"weights": [0.0]})
+        with open("/dev/full", "w") as full:
+            full.write("No room for this.")
     ray = sys.modules.get("ray")
     node = int(ray.get_runtime_context().get_node_id()[:8], 16) if ray else -1
     if checkpoint := run.restore():
