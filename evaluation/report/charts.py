@@ -1,5 +1,6 @@
 """Learning curves as SVG and PDF, with the optimum and the baselines drawn in."""
 
+import collections
 import colorsys
 import io
 import itertools
@@ -7,11 +8,14 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from handzoo.core.errors import require
-from handzoo.core.stats import estimate_curve
+from handzoo.core.stats import Estimate, Floats, estimate_curve
 from handzoo.envs.base.game import Game
-from handzoo.evaluation.report.groups import Group
-from handzoo.evaluation.report.table import baselines, printable, without_repeats
+from handzoo.evaluation.report.groups import Curve, Group, Series
+from handzoo.evaluation.report.table import baselines, without_repeats
+from handzoo.evaluation.report.text import printable
 from handzoo.evaluation.scorecard import Scores
 
 # These stay distinct for colour-blind readers. Any more are spread round the colour wheel.
@@ -40,38 +44,93 @@ STYLE = {
 }
 
 AXIS_NOTES = {"sampled": " (sampled)", "lower_bound": " (lower bound)"}
+METHOD_NOTES = {
+    "sampled": "from a sample, so it can differ from the final score",
+    "lower_bound": "a lower bound",
+    "logged": "as the learner logged it",
+}
 NO_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("Creator", "Producer", "CreationDate")}
 
-Curves = Sequence[dict[int, float]]
+GOLDEN_TURN = 0.618  # Hues this far apart never repeat, and stay well spread.
+LEGEND_CHARACTERS = 66  # Across the chart.
+LEGEND_KEY_CHARACTERS = 5
+LARGEST_DRAWN = 1e100  # A loss on its way to infinity would overflow the arithmetic of the axes.
 
 
 class Chart(NamedTuple):
+    """One series of every group of a game."""
+
     metric: str
     method: str
+    notes: list[str]  # How to read it.
     svg: bytes
     pdf: bytes
 
 
+class Line(NamedTuple):
+    """One group's part of a chart."""
+
+    group: Group
+    by_seed: Sequence[Curve]
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether any seed logged a value that cannot be drawn."""
+        return not all(_is_drawable(value) for curve in self.by_seed for value in curve.values())
+
+    def pooled(self) -> tuple[Floats, Estimate]:
+        """Decisions, and the estimate over seeds at each. It is NaN wherever any seed cannot be drawn.
+
+        An interquartile mean would drop a diverged seed as an outlier, and show a healthy curve.
+        """
+        zeroed = [
+            {decisions: value if _is_drawable(value) else 0.0 for decisions, value in curve.items()}
+            for curve in self.by_seed
+        ]
+        grid, estimate = estimate_curve(zeroed)
+        is_gap = np.zeros(len(grid), bool)
+        for curve in self.by_seed:
+            logged_at = sorted(curve)
+            is_missing = [float(not _is_drawable(curve[decisions])) for decisions in logged_at]
+            is_gap |= np.interp(grid, logged_at, is_missing) > 0
+        return grid, Estimate(*(np.where(is_gap, np.nan, values) for values in estimate))
+
+
 def colour(group: int) -> str:
+    """The colour of the group with this number, as `#rrggbb`."""
     if group < len(COLOURS):
         return COLOURS[group]
-    return "#" + bytes(int(255 * part) for part in colorsys.hsv_to_rgb(group * 0.618 % 1, 0.75, 0.55)).hex()
+    red_green_blue = colorsys.hsv_to_rgb(group * GOLDEN_TURN % 1, 0.75, 0.55)
+    return "#" + bytes(int(255 * part) for part in red_green_blue).hex()
 
 
 def charts_of(game: Game, groups: Sequence[Group]) -> Iterator[Chart]:
-    curves: dict[tuple[str, str], list[tuple[Group, Curves]]] = {}
+    """Draw one game's learning curves.
+
+    Args:
+        game: The game of all the groups.
+        groups: Each is a line: the interquartile mean of its seeds, within a band.
+
+    Yields:
+        A chart for each series that any run logged, but for those that are multiples of another.
+    """
+    lines: dict[Series, list[Line]] = collections.defaultdict(list)
     for group in groups:
-        for key, seeds in group.curves().items():
-            curves.setdefault(key, []).append((group, seeds))
-    for (metric, method), drawn in curves.items():
-        if metric in without_repeats(game, (name for name, how in curves if how == method)):
-            with require("matplotlib.style", "train").context(["default", STYLE]):
-                figure = _figure(game, metric, method, drawn, baselines(groups))
-                chart = Chart(metric, method, saved(figure, "svg"), saved(figure, "pdf"))
-            yield chart
+        for series, by_seed in group.curves().items():
+            lines[series].append(Line(group, by_seed))
+    for series, drawn in lines.items():
+        known_alike = (other.metric for other in lines if other.method == series.method)
+        if series.metric not in without_repeats(game, known_alike):
+            continue
+        with require("matplotlib.style", "train").context(["default", STYLE]):
+            figure = _figure(game, series, drawn, baselines(groups))
+            svg = saved(figure, "svg")
+            pdf = saved(figure, "pdf")
+        yield Chart(series.metric, series.method, _notes(series, drawn), svg, pdf)
 
 
 def saved(figure: Any, kind: str, **metadata: str) -> bytes:
+    """A matplotlib figure as a file of the `kind` "svg" or "pdf", with no date or version in it."""
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # A name in another script. The SVG keeps it.
@@ -79,38 +138,57 @@ def saved(figure: Any, kind: str, **metadata: str) -> bytes:
     return file.getvalue()
 
 
-def _figure(
-    game: Game, metric: str, method: str, drawn: Sequence[tuple[Group, Curves]], beside: Mapping[str, Scores]
-) -> Any:
+def _is_drawable(value: float) -> bool:
+    return abs(value) <= LARGEST_DRAWN  # False for NaN too.
+
+
+def _notes(series: Series, lines: Sequence[Line]) -> list[str]:
+    notes = [METHOD_NOTES.get(series.method, series.method)]
+    if series.metric in OPTIMA:
+        notes.append("higher is better" if OPTIMA[series.metric] else "lower is better")
+    if series.metric in LINEAR_BELOW:
+        notes.append(f"logarithmic above {LINEAR_BELOW[series.metric]}")
+    if any(line.has_gaps for line in lines):
+        notes.append("a gap is where a seed logged NaN, or a value too large to draw")
+    return notes
+
+
+def _figure(game: Game, series: Series, lines: Sequence[Line], beside: Mapping[str, Scores]) -> Any:
     ticker = require("matplotlib.ticker", "train")
     figure = require("matplotlib.figure", "train").Figure(figsize=(4.9, 3))
-    axes, lines = figure.add_axes((0.14, 0.15, 0.83, 0.82)), []
-    if metric in LINEAR_BELOW:
-        axes.set_yscale("symlog", linthresh=LINEAR_BELOW[metric], linscale=0.4)
+    axes = figure.add_axes((0.14, 0.15, 0.83, 0.82))
+    linear_below = LINEAR_BELOW.get(series.metric)
+    if linear_below:
+        axes.set_yscale("symlog", linthresh=linear_below, linscale=0.4)
         axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-    for group, seeds in drawn:
-        (decisions, (iqm, low, high)), shade = estimate_curve(seeds), colour(group.number)
-        axes.fill_between(decisions, low, high, color=shade, alpha=0.2, linewidth=0)
-        lines += axes.plot(decisions, iqm, color=shade, marker="." if len(iqm) < 4 else "", zorder=3)
-    levels = _draw_levels(axes, game, metric, beside)
-    labels = [printable(group.label) for group, _ in drawn] + [level.get_label() for level in levels]
-    # Labels are set afterwards, since a legend would drop one that starts with an underscore.
-    legend = axes.legend(
-        [*lines, *levels],
-        ["?"] * len(labels),
-        loc="upper center",
-        bbox_to_anchor=(0.45, -0.2),
-        ncols=max(1, min(4, 66 // (max(map(len, labels)) + 5))),
-    )
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label)
+
+    drawn = [_draw_line(axes, line) for line in lines]
+    drawn += _draw_levels(axes, game, series.metric, beside)
+    if linear_below:
+        axes.autoscale(axis="y")
+        axes.set_ylim(bottom=min(axes.dataLim.ymin, -0.3 * linear_below))
+
+    _draw_legend(axes, drawn)
     axes.set_xlabel("decisions by all seats")
-    axes.set_ylabel(printable(metric) + AXIS_NOTES.get(method, ""))
+    axes.set_ylabel(printable(series.metric) + AXIS_NOTES.get(series.method, ""))
     axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
     return figure
 
 
+def _draw_line(axes: Any, line: Line) -> Any:
+    decisions, estimate = line.pooled()
+    shade = colour(line.group.number)
+    label = printable(line.group.label) + (" (with gaps)" if line.has_gaps else "")
+    # Without a marker, a point with no neighbour would not show.
+    marker = "." if len(decisions) < 4 or line.has_gaps else ""
+    axes.fill_between(decisions, estimate.low, estimate.high, color=shade, alpha=0.2, linewidth=0)
+    (drawn,) = axes.plot(decisions, estimate.iqm, color=shade, marker=marker, zorder=3, label=label)
+    axes.update_datalim([(at, 0) for at in decisions], updatey=False)  # A gap at the end is shown too.
+    return drawn
+
+
 def _draw_levels(axes: Any, game: Game, metric: str, beside: Mapping[str, Scores]) -> list[Any]:
+    """Horizontal lines for the optimum and the baselines."""
     levels = []
     if metric in OPTIMA:
         levels.append(axes.axhline(OPTIMA[metric], color="#111111", linewidth=1, label="optimum"))
@@ -118,10 +196,26 @@ def _draw_levels(axes: Any, game: Game, metric: str, beside: Mapping[str, Scores
         levels.append(axes.axhline(0, color="#111111", linewidth=1, label="reference"))
     for (name, scores), dashes in zip(beside.items(), itertools.cycle((":", "--", "-."))):
         known = scores.figures.get(metric)
-        if known is not None and (level := known.low if known.value is None else known.value) is not None:
-            label = printable(name) + " (at least)" * (known.value is None)
+        if known is None:
+            continue
+        is_bound = known.value is None
+        level = known.low if is_bound else known.value
+        label = printable(name) + (" (at least)" if is_bound else "")
+        if level is not None:
             levels.append(axes.axhline(level, color="#555555", linewidth=1, linestyle=dashes, label=label))
-    if metric in LINEAR_BELOW:
-        axes.autoscale(axis="y")
-        axes.set_ylim(bottom=min(axes.dataLim.ymin, -0.3 * LINEAR_BELOW[metric]))
     return levels
+
+
+def _draw_legend(axes: Any, drawn: Sequence[Any]) -> None:
+    labels = [each.get_label() for each in drawn]
+    columns = LEGEND_CHARACTERS // (max(map(len, labels)) + LEGEND_KEY_CHARACTERS)
+    # Labels are set afterwards, since a legend would drop one that starts with an underscore.
+    legend = axes.legend(
+        drawn,
+        ["?"] * len(labels),
+        loc="upper center",
+        bbox_to_anchor=(0.45, -0.2),
+        ncols=max(1, min(4, columns)),
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)

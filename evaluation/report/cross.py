@@ -13,15 +13,25 @@ from handzoo.evaluation.report.groups import Group
 
 
 def between(game: Game, groups: Sequence[Group], left_out: list[str]) -> CrossPlay | None:
-    """Each group is played by its first seed that stored an agent. A lone one meets `lookahead`."""
+    """Play each group, as its first seed that stored an agent, against each. A lone one meets `lookahead`.
+
+    Args:
+        game: The game of all the groups.
+        groups: Those that have no stored agent do not play.
+        left_out: Gains a sentence for each agent that cannot be loaded or played.
+
+    Returns:
+        The table of returns, or None if there is nothing to play.
+    """
     players: dict[str, Agent] = {}
     for group in groups:
-        own = (each.run for each in group.runs if not each.is_published)
-        if run := next((run for run in own if (run.folder / run_format.WEIGHTS).exists()), None):
-            try:
-                players[f"{group.label}, seed {run.seed}"] = agents.load(run.folder)
-            except HandzooError as error:
-                left_out.append(f"From the cross-play: {error}")
+        run = _first_with_an_agent(group)
+        if run is None:
+            continue
+        try:
+            players[f"{group.label}, seed {run.seed}"] = agents.load(run.folder)
+        except HandzooError as error:
+            left_out.append(f"From the cross-play: {error}")
     if game.players == 1 or not players:
         return None
     if len(players) == 1:
@@ -32,3 +42,10 @@ def between(game: Game, groups: Sequence[Group], left_out: list[str]) -> CrossPl
     except HandzooError as error:
         left_out.append(f"The cross-play of {game}: {error}")
         return None
+
+
+def _first_with_an_agent(group: Group) -> run_format.StoredRun | None:
+    for scored in group.runs:
+        if not scored.is_published and (scored.run.folder / run_format.WEIGHTS).exists():
+            return scored.run
+    return None

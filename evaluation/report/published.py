@@ -1,7 +1,7 @@
-"""The runs behind suite v1's published results: their settings, figures and curves, one to a line."""
+"""The runs behind the suite's published results: their settings, figures and curves, one to a line."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +13,15 @@ RECORDED = ("name", "learner", "algorithm", "seed", "greedy", "budget", "decisio
 
 
 class Scored(NamedTuple):
+    """A finished run and its scorecard."""
+
     run: StoredRun
     card: Scorecard
     is_published: bool = False
 
 
 def lines() -> list[dict[str, Any]]:
+    """The data as it is stored: one object for each run."""
     return [json.loads(line) for line in DATA.read_bytes().splitlines()]
 
 
@@ -27,20 +30,28 @@ def runs(as_shipped: bool = True) -> list[Scored]:
     return [_scored(line) for line in lines() if not (as_shipped and "--set" in line["command"])]
 
 
-def beside(own: Iterable[Scored]) -> list[Scored]:
-    """The published runs of each task that these are of: its game, under its name or with its budget."""
-    named, budgeted = set(), set()
-    for run, *_ in own:
-        named.add((run.game, run.name))
-        budgeted.add((run.game, run.budget))
+def beside(own: Sequence[Scored]) -> list[Scored]:
+    """The published runs to compare with `own`: those of the same game, and the same name or budget."""
+    names = {(scored.run.game, scored.run.name) for scored in own}
+    budgets = {(scored.run.game, scored.run.budget) for scored in own}
     return [
-        each
-        for each in runs()
-        if (each.run.game, each.run.name) in named or (each.run.game, each.run.budget) in budgeted
+        scored
+        for scored in runs()
+        if (scored.run.game, scored.run.name) in names or (scored.run.game, scored.run.budget) in budgets
     ]
 
 
 def line_of(run: StoredRun, commit: str, command: str) -> dict[str, Any]:
+    """What is published of a run.
+
+    Args:
+        run: A finished run.
+        commit: The commit whose code trained it.
+        command: The `handzoo train` command that gives the same run.
+
+    Returns:
+        An object to add to `DATA` as a line of JSON.
+    """
     card = Scorecard.from_dict(run.scorecard or {})
     return {key: getattr(run, key) for key in RECORDED} | {
         "commit": commit,
@@ -71,5 +82,11 @@ def _scored(line: dict[str, Any]) -> Scored:
         | line["scores"]
         | bare
     )
-    curve, recorded = tuple(Point(*point) for point in line["curve"]), {key: line[key] for key in RECORDED}
-    return Scored(StoredRun(folder=DATA, game=card.game, curve=curve, scorecard=None, **recorded), card, True)
+    run = StoredRun(
+        folder=DATA,
+        game=card.game,
+        curve=tuple(Point(*point) for point in line["curve"]),
+        scorecard=None,
+        **{key: line[key] for key in RECORDED},
+    )
+    return Scored(run, card, is_published=True)

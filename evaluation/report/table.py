@@ -5,14 +5,17 @@ import dataclasses
 import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from handzoo.core.stats import FEWEST_FOR_CONFIDENCE, estimate
 from handzoo.envs.base.game import Game
 from handzoo.evaluation.report.groups import Group
+from handzoo.evaluation.report.text import printable
 from handzoo.evaluation.scorecard import Figure, Scores
 
-LOWER, UPPER = "lower bound", "upper bound"
+LOWER = "lower bound"
+UPPER = "upper bound"
+DISTANCES = {"regret", "exploitability", "nash_conv"}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,20 +37,39 @@ class Row:
     decisions: int | None  # The most that a run used.
 
     def to_dict(self) -> dict[str, Any]:
+        """The row, as `handzoo report --json` prints it."""
         return dataclasses.asdict(self)
 
     def describe(self) -> str:
-        """The figure and its interval. A bound is rounded outward, so that it stays one."""
-        if self.kind in (LOWER, UPPER):
-            text = str(Figure.bounded(*((self.iqm, None) if self.kind == LOWER else (None, self.iqm))))
-        else:
-            text = self._number(self.iqm)
+        """The figure and its interval."""
+        return f"{self.describe_value()} {self.describe_interval()}".rstrip()
+
+    def describe_value(self) -> str:
+        """The figure alone. A bound is rounded outward, so that it stays one."""
+        if self.kind == LOWER:
+            return str(Figure.bounded(self.iqm, None))
+        if self.kind == UPPER:
+            return str(Figure.bounded(None, self.iqm))
+        return self._number(self.iqm)
+
+    def describe_interval(self) -> str:
+        """The interval in brackets, or nothing for a single run."""
         if self.low is None or self.high is None:
-            return text
-        return f"{text} [{self.interval} {self._number(self.low)} to {self._number(self.high)}]"
+            return ""
+        return f"[{self.interval} {self._number(self.low)} to {self._number(self.high)}]"
 
     def _number(self, value: float) -> str:
         return f"{value:,.1f}" if self.metric == "blunder_count" else str(Figure.exact(value))
+
+
+class _Subject(NamedTuple):
+    """The columns that all the rows of one group or baseline share."""
+
+    task: str
+    agent: str
+    seeds: int | None = None
+    budget: int | None = None
+    decisions: int | None = None
 
 
 def distance_metric(game: Game) -> str:
@@ -57,71 +79,96 @@ def distance_metric(game: Game) -> str:
 
 def without_repeats(game: Game, metrics: Iterable[str]) -> list[str]:
     """Regret, exploitability and NashConv are multiples of each other, so one of them is enough."""
-    names, own = list(dict.fromkeys(metrics)), distance_metric(game)
-    repeats = {"regret", "exploitability", "nash_conv"} - {own} if own in names else set()
+    names = list(dict.fromkeys(metrics))
+    suited = distance_metric(game)
+    repeats = DISTANCES - {suited} if suited in names else set()
     return [name for name in names if name not in repeats]
 
 
 def task_name(groups: Sequence[Group]) -> str:
-    return ", ".join(dict.fromkeys(group.runs[0].run.name for group in groups))
+    """The names of the groups' runs, each once."""
+    return ", ".join(dict.fromkeys(group.name for group in groups))
+
+
+def counted(count: int | None) -> str:
+    """A count for a table's cell, which stays empty if there is none."""
+    return f"{count:,}" if count else ""
 
 
 def baselines(groups: Sequence[Group]) -> dict[str, Scores]:
-    """Under labels that no group has, and apart for each reference."""
-    cards = [card for group in reversed(groups) for _, card, _ in group.runs]  # The user's own come last.
-    has_several = len({card.scores.reference_id for card in cards}) > 1
+    """The scorecards' baselines, under labels that no group has, and apart for each reference."""
+    # The user's own cards come last, and so prevail over the published ones.
+    cards = [scored.card for group in reversed(groups) for scored in group.runs]
+    has_several_references = len({card.scores.reference_id for card in cards}) > 1
+    learners = {group.label.partition(" (")[0] for group in groups}
     found = {}
-    for name, scores in (each for card in cards for each in card.baselines.items()):
-        words = ["baseline"] * any(group.label.partition(" (")[0] == name for group in groups)
-        words += [f"reference={scores.reference_id}"] * has_several
-        found[f"{name} ({', '.join(words)})" if words else name] = scores
+    for card in cards:
+        for name, scores in card.baselines.items():
+            words = []
+            if name in learners:
+                words.append("baseline")
+            if has_several_references:
+                words.append(f"reference={scores.reference_id}")
+            found[f"{name} ({', '.join(words)})" if words else name] = scores
     return found
 
 
 def rows_of(game: Game, groups: Sequence[Group]) -> Iterator[Row]:
+    """Sum up one game's final scores over seeds.
+
+    Args:
+        game: The game of all the groups.
+        groups: Runs that have been pooled.
+
+    Yields:
+        A row for each metric of each group, and then of each baseline. A bounded figure has one for each end.
+    """
     for group in groups:
-        run = group.runs[0].run
-        about = {"task": run.name, "agent": group.label, "seeds": len(group.runs), "budget": run.budget}
-        by_seed = [card.scores for _, card, _ in group.runs]
-        yield from _rows(by_seed, game=str(game), decisions=group.decisions, **about)
-    for name, scores in baselines(groups).items():
-        yield from _rows(
-            [scores],
-            game=str(game),
-            task=task_name(groups),
-            agent=name,
-            seeds=None,
-            budget=None,
-            decisions=None,
+        subject = _Subject(
+            task=group.name,
+            agent=group.label,
+            seeds=len(group.runs),
+            budget=group.budget,
+            decisions=group.decisions,
         )
+        yield from _rows(game, subject, [scored.card.scores for scored in group.runs])
+    for name, scores in baselines(groups).items():
+        yield from _rows(game, _Subject(task=task_name(groups), agent=name), [scores])
 
 
-def _rows(by_seed: Sequence[Scores], **about: Any) -> Iterator[Row]:
+def _rows(game: Game, subject: _Subject, by_seed: Sequence[Scores]) -> Iterator[Row]:
+    interval = "range" if len(by_seed) < FEWEST_FOR_CONFIDENCE else "95%"
     for metric in by_seed[0].figures:
         figures = [scores.figures[metric] for scores in by_seed if metric in scores.figures]
-        for kind, values in _columns(figures).items():
-            # Averaging only the runs that have a figure could flatter the group.
-            if len(values) == len(by_seed) and None not in values:
-                iqm, *ends = map(float, estimate(values))
-                low, high = (None if math.isnan(end) else end for end in ends)
-                interval = None if low is None else "range" if len(values) < FEWEST_FOR_CONFIDENCE else "95%"
-                about |= {"reference": by_seed[0].reference_id, "interval": interval}
-                yield Row(**about, metric=metric, kind=kind, iqm=iqm, low=low, high=high)
+        for kind, values in _values_by_kind(figures).items():
+            if len(values) < len(by_seed) or None in values:
+                continue  # Averaging only the runs that have a figure could flatter the group.
+            pooled = estimate(values)
+            has_interval = not math.isnan(pooled.low)
+            yield Row(
+                **subject._asdict(),
+                game=str(game),
+                reference=by_seed[0].reference_id,
+                metric=metric,
+                kind=kind,
+                iqm=float(pooled.iqm),
+                low=float(pooled.low) if has_interval else None,
+                high=float(pooled.high) if has_interval else None,
+                interval=interval if has_interval else None,
+            )
 
 
-def _columns(figures: Sequence[Figure]) -> dict[str, list[Any]]:
+def _values_by_kind(figures: Sequence[Figure]) -> dict[str, list[Any]]:
+    """The weakest kind among the figures is the kind of them all."""
     kinds = {figure.kind for figure in figures}
     if "bounded" in kinds:
         return {LOWER: [figure.low for figure in figures], UPPER: [figure.high for figure in figures]}
-    return {"sampled" if "sampled" in kinds else "exact": [figure.value for figure in figures]}
-
-
-def printable(text: str) -> str:
-    """One line, with control codes written as escapes."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    kind = "sampled" if "sampled" in kinds else "exact"
+    return {kind: [figure.value for figure in figures]}
 
 
 def as_csv(rows: Iterable[Row]) -> str:
+    """The rows under a header of their fields' names."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(field.name for field in dataclasses.fields(Row))
@@ -132,5 +179,5 @@ def as_csv(rows: Iterable[Row]) -> str:
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
-    # A spreadsheet would run such text as a formula.
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@"))  # A spreadsheet would run it.
+    return f"'{printable(value)}" if is_formula else printable(value)

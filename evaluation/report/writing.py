@@ -1,7 +1,9 @@
 """Many runs as one page, with its tables and charts as files of their own."""
 
 import dataclasses
+import itertools
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -10,33 +12,42 @@ from handzoo.core.files import write_atomically
 from handzoo.envs.base.game import Game
 from handzoo.evaluation.report import cross, latex
 from handzoo.evaluation.report.charts import charts_of
-from handzoo.evaluation.report.groups import Group, gather
+from handzoo.evaluation.report.groups import Group, grouped
 from handzoo.evaluation.report.page import Section, page
-from handzoo.evaluation.report.table import LOWER, Row, as_csv, distance_metric, printable, rows_of, task_name
+from handzoo.evaluation.report.published import beside
+from handzoo.evaluation.report.reading import finished_runs
+from handzoo.evaluation.report.table import LOWER, Row, as_csv, counted, distance_metric, rows_of
+from handzoo.evaluation.report.text import markdown_table
 
-PAGE, TABLE, LATEX, CHARTS = "report.html", "report.csv", "report.tex", "report-charts"
+PAGE = "report.html"
+TABLE = "report.csv"
+LATEX = "report.tex"
+CHARTS = "report-charts"
+
 HEADER = ("task", "agent", "seeds", "decisions", "metric", "interquartile mean", "each run")
+MAX_NAME_PART_BYTES = 60
 
 
 @dataclasses.dataclass(frozen=True)
 class Report:
+    """What a report found."""
+
     rows: list[Row]
     headlines: list[Row]  # Those of each game's main metric.
     left_out: list[str]
 
     def describe(self) -> str:
         """The headlines as a Markdown table."""
-        lines = [[printable(cell).replace("|", r"\|") for cell in line] for line in (HEADER, *self.cells())]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+        return markdown_table(HEADER, self.cells())
 
     def cells(self) -> list[list[str]]:
+        """The headlines as text, in the columns of `HEADER`."""
         return [
             [
                 row.task,
                 row.agent,
-                *(f"{count:,}" if count else "" for count in (row.seeds, row.decisions)),
+                counted(row.seeds),
+                counted(row.decisions),
                 row.metric,
                 row.describe(),
                 row.kind,
@@ -48,55 +59,88 @@ class Report:
 def write_report(
     directories: Iterable[Path],
     out: Path,
-    metrics: Mapping[Game | str, str],
+    metrics: Mapping[str, str],
     *,
     published: bool = True,
     cross_play: bool = True,
 ) -> Report:
-    """Write every file into `out`. `metrics` fixes the main metric of the tasks' names and games in it."""
-    games, left_out = gather(directories, published)
-    if not games:
+    """Write the page, the tables and the charts of some runs.
+
+    Args:
+        directories: Every run in and below these is read.
+        out: The folder to write into.
+        metrics: The main metric of the tasks with these names. For others it follows from the scorecards.
+        published: Whether to show the published results of the same tasks.
+        cross_play: Whether to play each game's groups against each other.
+
+    Returns:
+        The figures that were written, and a sentence on each thing that was left out.
+
+    Example:
+        >>> with handzoo.Run("reported/0", "chopsticks", baselines=False) as run:
+        ...     card = run.finish("solved")
+        >>> report = write_report([Path("reported")], Path("reported"), {}, cross_play=False)
+        >>> [(row.metric, row.iqm) for row in report.headlines]
+        [('solved_rate', 1.0)]
+    """
+    left_out: list[str] = []
+    runs = finished_runs(directories, left_out)
+    if not runs:
         raise HandzooError(f"There is no finished run to report. {left_out[0]}")
+    if published:
+        runs += beside(runs)
+
     sections = []
-    for game, groups in games.items():
-        rows, table = (
-            list(rows_of(game, groups)),
-            cross.between(game, groups, left_out) if cross_play else None,
+    for game, groups in grouped(runs, left_out).items():
+        rows = list(rows_of(game, groups))
+        section = Section(
+            game=game,
+            groups=groups,
+            rows=rows,
+            headline=_main_metric(game, groups, rows, metrics),
+            charts=list(charts_of(game, groups)),
+            cross_play=cross.between(game, groups, left_out) if cross_play else None,
         )
-        main = _main_metric(game, groups, rows, metrics)
-        sections.append(Section(game, groups, rows, main, list(charts_of(game, groups)), table))
-    every = [row for section in sections for row in section.rows]
-    headlines = [row for section in sections for row in section.rows if row.metric == section.headline]
-    report = Report(every, headlines, left_out)
-    texts = {
-        PAGE: page(sections, left_out),
-        TABLE: as_csv(every),
-        LATEX: latex.tabular(HEADER, report.cells()),
+        sections.append(section)
+    report = Report(
+        rows=[row for section in sections for row in section.rows],
+        headlines=[row for section in sections for row in section.rows if row.metric == section.headline],
+        left_out=left_out,
+    )
+
+    files = {
+        PAGE: page(sections, left_out).encode(),
+        TABLE: as_csv(report.rows).encode(),
+        LATEX: latex.tabular(HEADER, report.cells()).encode(),
+        **_chart_files(sections),
     }
-    for name, data in ({name: text.encode() for name, text in texts.items()} | _charts(sections)).items():
+    for name, data in files.items():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(out / name, data)
     return report
 
 
-def _charts(sections: Iterable[Section]) -> dict[str, bytes]:
+def _chart_files(sections: Iterable[Section]) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for section in sections:
         for chart in section.charts:
-            parts = task_name(section.groups), chart.metric, chart.method
-            # In lower case, since some file systems do not tell cases apart.
-            stem = name = "-".join(re.sub(r"[^a-z0-9_]+", "_", part.lower())[:60] for part in parts)
-            while f"{CHARTS}/{name}.svg" in files:
-                name = f"{stem}-{len(files) // 2 + 1}"
-            files |= {f"{CHARTS}/{name}.svg": chart.svg, f"{CHARTS}/{name}.pdf": chart.pdf}
+            stem = f"{CHARTS}/" + "-".join(map(_name_part, (section.task, chart.metric, chart.method)))
+            names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+            name = next(name for name in names if f"{name}.svg" not in files)
+            files[f"{name}.svg"] = chart.svg
+            files[f"{name}.pdf"] = chart.pdf
     return files
 
 
-def _main_metric(
-    game: Game, groups: Sequence[Group], rows: Sequence[Row], metrics: Mapping[Game | str, str]
-) -> str:
+def _name_part(text: str) -> str:
+    """Letters and digits of any script. Some file systems do not tell cases apart, so they are folded."""
+    word = re.sub(r"\W+", "_", unicodedata.normalize("NFC", text.casefold()))
+    return word.encode()[:MAX_NAME_PART_BYTES].decode(errors="ignore")
+
+
+def _main_metric(game: Game, groups: Sequence[Group], rows: Sequence[Row], metrics: Mapping[str, str]) -> str:
     """A lower bound alone cannot show that an agent is good, so it does not count."""
     known = {row.metric for row in rows if row.kind != LOWER}
-    named = [metrics.get(group.runs[0].run.name) for group in groups]
-    choices = (*named, metrics.get(game), "solved_rate", distance_metric(game))
-    return next((metric for metric in choices if metric and metric in known), "vs_reference")
+    of_tasks = [metrics[group.name] for group in groups if group.name in metrics]
+    choices = [*of_tasks, "solved_rate", distance_metric(game)]
+    return next((metric for metric in choices if metric in known), "vs_reference")

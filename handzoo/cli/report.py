@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -23,8 +23,7 @@ def report(
     from handzoo.evaluation.report.writing import CHARTS, LATEX, PAGE, TABLE, write_report
 
     out = out or directories[0]
-    metrics: dict[Any, str] = {task.game: task.metric for task in suite("v0")}
-    metrics |= {task.name: task.metric for task in suite("v1")}
+    metrics = {task.name: task.metric for task in suite("v1")}
     written = write_report(directories, out, metrics, published=published, cross_play=cross_play)
     for reason in written.left_out:
         say(f"Left out: {reason}", sys.stderr)

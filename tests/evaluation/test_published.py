@@ -1,9 +1,12 @@
-"""Suite v1's results: the data, the docs made from it, and what a report makes of it and of a user's runs."""
+"""The suite's results: the data, the docs made from it, and what a report makes of it and of other runs."""
 
 import collections
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,7 @@ import handzoo
 from handzoo import configs
 from handzoo.agents.trained import Network, NetworkPolicy
 from handzoo.cli.app import main
-from handzoo.evaluation.report import published
+from handzoo.evaluation.report import latex, published
 from handzoo.evaluation.report.writing import CHARTS, LATEX, write_report
 from handzoo.train.runs.run import Run
 from tests.evaluation.test_report import GAME, Page, add_run, scores, table
@@ -85,10 +88,10 @@ def test_published_results_stand_beside_runs_of_the_same_task(tmp_path, about, i
 def test_each_chart_is_a_file_with_labelled_axes_and_its_learners(tmp_path):
     for learner in ("mine", "_theirs $x$"):
         curve = [(0, 0.2), (1000, 0.1)]
-        add_run(tmp_path / learner[:2], 0, scores(0.1), curve=curve, learner=learner, name="../Up there")
+        add_run(tmp_path / learner[:2], 0, scores(0.1), curve=curve, learner=learner, name="../Up 上")
     write_report([tmp_path], tmp_path, {})
     pdf, svg = sorted((tmp_path / CHARTS).iterdir())
-    assert (svg.name, pdf.stem) == ("_up_there-exploitability-logged.svg", svg.stem)
+    assert (svg.name, pdf.stem) == ("_up_上-exploitability-logged.svg", svg.stem)
     texts = set(re.findall(r">([^<>]+)</text>", svg.read_text("utf-8")))
     assert {"decisions by all seats", "exploitability", "mine", "_theirs $x$", "optimum"} <= texts
     assert pdf.read_bytes().startswith(b"%PDF")
@@ -104,6 +107,40 @@ def test_the_latex_table_keeps_names_as_text(tmp_path):
     assert (begin, end) == (r"\begin{tabular}{lllllll}", r"\end{tabular}")
     agent = r"\textbackslash{}input\{x\} 5\% \& \textasciitilde{}"
     assert lines[1] == rf"{{[}}a{{]}}\_b & {agent} & 1 &  & exploitability & 0.1000 & exact \\"
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("TD(λ) Δε", r"TD($\lambda$) $\Delta$$\varepsilon$"),
+        ("Erdős, cafe\N{COMBINING ACUTE ACCENT}", r"Erd\H{o}s, caf\'{e}"),
+        ("5\N{MICRO SIGN}s ≤ R²", r"5$\mu$s $\leq$ R$^{\mbox{\scriptsize 2}}$"),
+        ("a--b", "a-{}-b"),
+        ("实验", r"\unicodechar{5B9E}\unicodechar{9A8C}"),
+    ],
+)
+def test_the_latex_table_spells_other_letters_in_ascii(name, source):
+    assert f"\n{source} \\\\\n" in latex.tabular(["name"], [[name]])
+
+
+@pytest.mark.slow
+def test_pdflatex_compiles_a_report_whatever_its_names(tmp_path):
+    assert shutil.which("pdflatex"), "Install pdflatex: on Debian, texlive-latex-base."
+    add_run(tmp_path / "run", 0, scores(0.1), name="α=0.1 λέξη 实验 опыт 🙂", learner=r"[Erdős] \bye 5% $_")
+    write_report([tmp_path], tmp_path, {})
+    # With every character that has a spelling, each at the start of a row.
+    others = (chr(code) for code in range(sys.maxunicode + 1) if chr(code).isprintable())
+    spelt = [each for each in others if latex.UNICODE_COMMAND not in latex._spelling(each)]
+    assert len(spelt) > 1500
+    tables = (latex.tabular(["x"], [[each] for each in spelt[at::50]]) for at in range(50))
+    (tmp_path / "every.tex").write_text("\n".join(tables), "ascii")
+    paper = r"\documentclass{article}\begin{document}\input{report}\par\input{every}\end{document}"
+    (tmp_path / "paper.tex").write_text(paper)
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+    compiled = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert compiled.returncode == 0, compiled.stdout[-2000:]
+    assert "Missing character" not in (tmp_path / "paper.log").read_text("latin-1")
+    assert (tmp_path / "paper.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_cross_play_is_between_the_stored_agents_and_a_damaged_one_is_named(tmp_path):

@@ -14,6 +14,8 @@ from handzoo.cli.app import main
 from handzoo.core.stats import FEWEST_FOR_CONFIDENCE, estimate, estimate_curve, interquartile_mean
 from handzoo.envs.base.catalog import make_game
 from handzoo.evaluation import Figure, Scorecard, Scores
+from handzoo.evaluation.report.charts import Line
+from handzoo.evaluation.report.text import markdown_table
 from handzoo.evaluation.report.writing import write_report
 from handzoo.train.runs.run import Run
 
@@ -215,3 +217,28 @@ def test_the_decisions_used_stand_beside_the_budget(tmp_path):
     assert "6,000" in write_report([tmp_path], tmp_path, {}).describe()
     assert (table(tmp_path)[0]["budget"], table(tmp_path)[0]["decisions"]) == ("100000", "6000")
     assert {"100,000", "6,000"} <= set(Page(tmp_path).texts)
+
+
+@pytest.mark.parametrize("diverged", [np.nan, np.inf, -np.inf, 1.7e308])
+def test_one_diverged_seed_leaves_a_gap_and_is_not_dropped_as_an_outlier(diverged):
+    healthy = [dict.fromkeys((0, 5, 10, 20, 30), float(seed)) for seed in range(4)]
+    decisions, pooled = Line(None, [*healthy, {0: 4.0, 10: diverged, 20: 4.0, 30: 4.0}]).pooled()
+    assert decisions.tolist() == [0, 5, 10, 20, 30]
+    np.testing.assert_equal(pooled.iqm, [2, np.nan, np.nan, 2, 2])
+    np.testing.assert_equal(pooled.high, [4, np.nan, np.nan, 4, 4])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("values", [(0.2, np.nan, 1.7e308, -np.inf, 0.1), (np.nan, np.inf)])
+def test_a_run_that_logged_nan_is_reported(tmp_path, values):
+    for seed in range(2):
+        add_run(tmp_path / str(seed), seed, scores(0.1), curve=list(enumerate(values)))
+    report = write_report([tmp_path], tmp_path, {})
+    assert (report.left_out, report.rows[0].seeds, report.rows[0].iqm) == ([], 2, 0.1)
+    assert any("a seed logged NaN" in text for text in Page(tmp_path).texts)
+    (svg,) = tmp_path.glob("report-charts/*.svg")
+    assert "mine (with gaps)" in svg.read_text("utf-8")
+
+
+def test_the_printed_table_lines_up_around_wide_characters():
+    assert markdown_table(["task"], [["实验一"]]).splitlines() == ["| task   |", "| ------ |", "| 实验一 |"]
