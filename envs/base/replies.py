@@ -22,6 +22,7 @@ def _word_set(words: str) -> frozenset[str]:
 AFFIRMING = _word_set(
     "i we will ll would d shall should must am m going go with let me us s please choose pick play select "
     "take make decide decided have want think it is be to the my our this best better optimal right correct "
+    "safest safer wisest smartest strongest winning "
     "final chosen legal answer move choice action decision reply here now so therefore thus hence but"
 )
 REASONS = _word_set("because since as to")  # "Hit, because..."

@@ -112,6 +112,8 @@ def test_every_flag_changes_the_rules(name):
         ("I will [hit]. My move: [stand]", None),
         ("I would hit to get closer, but it is too risky.", None),
         ("[Analysis] My total is near zero.\n[hold]", 0),
+        ("Given that a hit is too risky, the safest move is [hold]", 0),
+        ("总和是三。\n[hold]", 0),
         ("Hold on, let me think.", None),
         ("A white threshold", None),
         ("", None),
