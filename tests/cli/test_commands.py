@@ -56,7 +56,7 @@ def test_an_agent_is_imported_from_the_working_folder(run, tmp_path, monkeypatch
         ("evaluate random chopsticks --effort -1", "effort must be"),
         ("evaluate random chopsticks --exploiter nobody", "Unknown agent 'nobody'"),
         ("evaluate \x1b[2J[bold] chopsticks", r"\x1b[2J[bold]"),
-        ("match solved random", "Name the game"),
+        ("match solved random", "chopsticks or hit_me"),
         ("play", "name its game"),
         ("play --zombies", "Name the game"),
         ("play chopsticks --seat 2", "from 0 to 1"),

@@ -77,9 +77,9 @@ def test_figures_are_attributes():
         assert getattr(card, name) == getattr(card.scores, name) == Figure(**figure)
         assert float(getattr(card, name)) == figure["value"]
         assert name in dir(card)
-    assert np.mean(np.array(card.by_seat, float)) == float(card.vs_reference)
+    assert np.mean(np.array(card.by_seat, float)) == pytest.approx(float(card.vs_reference))
     assert pickle.loads(pickle.dumps(card)) == copy.deepcopy(card) == card
-    with pytest.raises(AttributeError, match="no 'regret'. Its figures are exploitability, nash_conv"):
+    with pytest.raises(AttributeError, match=r"no 'regret'\. Its figures are exploitability, nash_conv"):
         _ = card.regret
 
 

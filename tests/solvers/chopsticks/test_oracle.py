@@ -159,7 +159,7 @@ def test_responses_and_solutions_are_stored_in_a_run_and_play_the_same(flags, tm
     game = handzoo.game("chopsticks", **flags)
     responses = [handzoo.best_response(random_policy(game, seat), game, seat).policy for seat in range(2)]
     parts = [*responses, handzoo.solve(game).policy]
-    with handzoo.Run(tmp_path / "run", game, name="psro", learner="mine", seed=0, baselines=False) as run:
+    with handzoo.Run(tmp_path / "run", game, name="psro", learner="mine", seed=0, greedy=False) as run:
         run.finish(agents.mixture(parts))
     seen = game.encode(np.concatenate([game.position(*each) for each in live_positions(Table(game))]))
     for part, loaded in zip(parts, agents.load(tmp_path / "run").parts, strict=True):
