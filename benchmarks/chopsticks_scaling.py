@@ -33,9 +33,12 @@ def peak_bytes() -> int:
 
 def measure(flags: dict[str, int]) -> str:
     analyse(handzoo.game("chopsticks", players=3, fingers=2))
-    game, peak, started = handzoo.game("chopsticks", **flags), peak_bytes(), time.process_time()
+    game = handzoo.game("chopsticks", **flags)
+    peak = peak_bytes()
+    started = time.process_time()
     analyse(game)
-    seconds, used = time.process_time() - started, peak_bytes() - peak
+    seconds = time.process_time() - started
+    used = peak_bytes() - peak
     positions = position_count(game)
     moves = len(moves_of(game, np.arange(positions, dtype=np.int32)).target)
     return (

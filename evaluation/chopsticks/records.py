@@ -117,8 +117,8 @@ def _frequencies(space: Reachable, matchups: list[_Matchup], mistakes: list[_Mis
     work = 0
     exact_count = 0
     for column, position in enumerate(positions):
-        visiting = np.flatnonzero(reach[:, column])
-        if work >= MAX_WORK and len(visiting):
+        visiting = np.flatnonzero(reach[:, column]).tolist()
+        if work >= MAX_WORK and visiting:
             break
         for row in visiting:
             matchup = matchups[row]
