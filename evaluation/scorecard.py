@@ -11,8 +11,7 @@ from handzoo.core.errors import HandzooError
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.seats import seat_name
-from handzoo.evaluation.tables import aligned as aligned
-from handzoo.evaluation.tables import html_table, html_text
+from handzoo.evaluation.tables import aligned, html_table, html_text
 
 ReferenceKind = Literal["exact", "bounded", "heuristic", "given"]
 

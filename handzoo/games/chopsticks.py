@@ -16,7 +16,6 @@ V0 = Entry(
     solvers=(
         "handzoo.solvers.chopsticks.solve:TWO_PLAYERS",
         "handzoo.solvers.chopsticks.full_table:EQUILIBRIUM",
-        "handzoo.solvers.chopsticks.full_table:CUT_SHORT",
         "handzoo.solvers.chopsticks.solve:MAXIMIN",
         "handzoo.solvers.chopsticks.full_table:SEARCHED",
     ),

@@ -101,7 +101,8 @@ def _is_shipped(game: Chopsticks) -> bool:
 
 
 def _is_proven(game: Chopsticks) -> bool:
-    least_moves = shipped.proven_from(game) if game.players > 2 else None
+    """Under a shorter move limit, a seat may gain by playing for time."""
+    least_moves = shipped.proven_from(game)
     return least_moves is not None and game.max_moves >= least_moves
 
 
@@ -130,13 +131,12 @@ def _why_not_searched(game: Chopsticks) -> str:
 
 
 EQUILIBRIUM = Solver(
-    covers=_is_proven,
+    covers=_is_shipped,
+    certifies=_is_proven,
     solve=_solved,
     reference_id=shipped.ID,
     refusal=_why_not_solved,
 )
-# The same strategy under a move limit so short that a seat can gain by playing for time.
-CUT_SHORT = dataclasses.replace(EQUILIBRIUM, covers=_is_shipped, kind="heuristic")
 SEARCHED = Solver(
     covers=_can_search,
     solve=_searched,
