@@ -12,12 +12,13 @@ from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import TOLERANCE, Masks, Observations, Policy, Probabilities, ask
 
 # isort: split
-from open_spiel.python import policy as spiel_policy  # After spiel_state, which names a missing extra.
+from open_spiel.python import policy as spiel_policy  # After adapters.spiel, which names a missing extra.
 
 __all__ = ["from_openspiel", "load_game", "to_openspiel"]
 
 WORKED_OUT = 0  # OpenSpiel has no None: this leaves a flag such as `decks` to follow from the others.
-PROBE_DECISIONS, PROBE_DEPTH = 100, 60
+PROBE_DECISIONS = 100
+PROBE_DEPTH = 60
 
 
 def _short_name(game_id: str) -> str:
@@ -25,15 +26,17 @@ def _short_name(game_id: str) -> str:
 
 
 def _game_type(kind: type[Game], outline: Outline, players: int) -> Any:
-    names, flags = pyspiel.GameType, kind.declared_flags()
+    names = pyspiel.GameType
+    flags = kind.declared_flags()
     fewest, most = flags["players"].limits or (players, players)
     has_chance = outline.chance_outcomes > 0
+    information = names.Information
     return pyspiel.GameType(
         short_name=_short_name(kind.id),
         long_name=f"handzoo {kind.id}",
         dynamics=names.Dynamics.SEQUENTIAL,
         chance_mode=names.ChanceMode.EXPLICIT_STOCHASTIC if has_chance else names.ChanceMode.DETERMINISTIC,
-        information=getattr(names.Information, f"{'IM' * has_chance}PERFECT_INFORMATION"),
+        information=information.IMPERFECT_INFORMATION if has_chance else information.PERFECT_INFORMATION,
         utility=names.Utility.ZERO_SUM if players > 1 else names.Utility.GENERAL_SUM,
         reward_model=names.RewardModel.REWARDS if outline.pays_on_the_way else names.RewardModel.TERMINAL,
         max_num_players=most,
@@ -55,7 +58,8 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     state_class: ClassVar[type[SpielState]]
 
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
-        parameters, flags = parameters or {}, self.kind.declared_flags()
+        parameters = parameters or {}
+        flags = self.kind.declared_flags()
         left_out = {
             name for name in flags if flags[name].default is None and parameters.get(name) == WORKED_OUT
         }
@@ -92,22 +96,52 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         return self.outline.chance_nodes
 
 
+def _register(kind: type[Game], state_class: type[SpielState]) -> None:
+    game_class = type(f"{kind.__name__}Game", (SpielGame,), {"kind": kind, "state_class": state_class})
+    default = kind.from_flags({})
+    pyspiel.register_game(_game_type(kind, state_class.outline(default), default.players), game_class)
+
+
 for _entry in CATALOG.values():
     if _entry.openspiel:
-        _kind, _states = part(_entry.game), part(_entry.openspiel)
-        _class = type(f"{_kind.__name__}Game", (SpielGame,), {"kind": _kind, "state_class": _states})
-        _default = _kind.from_flags({})
-        pyspiel.register_game(_game_type(_kind, _states.outline(_default), _default.players), _class)
+        _register(part(_entry.game), part(_entry.openspiel))
 
 
 def load_game(game: str | Game, /, **flags: Any) -> Any:
-    """The OpenSpiel game for a name and flags, or for a `Game`."""
+    """One of our games as an OpenSpiel game.
+
+    Args:
+        game: A game's name, or a `Game`.
+        **flags: The game's flags.
+
+    Returns:
+        A `pyspiel.Game`, whose `.game` is ours.
+
+    Example:
+        >>> load_game("chopsticks", players=3).num_players()
+        3
+    """
     resolved = make_game(game, **flags)
     return pyspiel.load_game(_short_name(resolved.id), resolved.flags)
 
 
 def to_openspiel(policy: Agent | Policy, spiel_game: Any) -> Any:
-    """One of our policies, a mixture or a by-seat agent, as an OpenSpiel policy for every seat."""
+    """One of our agents as an OpenSpiel policy for every seat.
+
+    Args:
+        policy: A policy, a mixture or a by-seat agent. A mixture is weighted by reach, and refused over
+            several rounds. An actor is refused.
+        spiel_game: A game from `load_game`.
+
+    Returns:
+        A policy with `action_probabilities(state)`.
+
+    Example:
+        >>> spiel_game = load_game("chopsticks")
+        >>> policy = to_openspiel(handzoo.agents.load("random", "chopsticks"), spiel_game)
+        >>> policy.action_probabilities(spiel_game.new_initial_state())
+        {0: 1.0}
+    """
     agent = as_agent(policy)
     if has_actor(agent):
         raise HandzooError("An actor gives only actions, and an OpenSpiel policy gives probabilities.")
@@ -116,11 +150,28 @@ def to_openspiel(policy: Agent | Policy, spiel_game: Any) -> Any:
         raise HandzooError(
             "A mixture's play depends on its earlier rounds, which an information state does not hold."
         )
-    return _Ours(spiel_game, seats)
+    return _ExportedPolicy(spiel_game, seats)
 
 
 def from_openspiel(policy: Any, spiel_game: Any) -> PolicyAgent:
-    """An OpenSpiel policy as one of ours. One that reads more than the observation holds is refused."""
+    """An OpenSpiel policy as one of ours.
+
+    Args:
+        policy: Anything with `action_probabilities(state)`. Each state is rebuilt from one observation, so
+            a policy that reads more than the observation holds is refused.
+        spiel_game: The game from `load_game` that it plays.
+
+    Returns:
+        A policy, from observations and masks to probabilities.
+
+    Example:
+        >>> from open_spiel.python.policy import UniformRandomPolicy
+        >>> spiel_game = load_game("hit_me")
+        >>> policy = from_openspiel(UniformRandomPolicy(spiel_game), spiel_game)
+        >>> game = spiel_game.game
+        >>> policy(*game.encode(game.new_states(1))).tolist()
+        [[0.5, 0.5]]
+    """
     if not isinstance(spiel_game, SpielGame):
         raise HandzooError(f"from_openspiel takes a game from load_game, not {spiel_game}.")
     if not hasattr(policy, "action_probabilities"):
@@ -131,7 +182,9 @@ def from_openspiel(policy: Any, spiel_game: Any) -> PolicyAgent:
     return OpenSpielPolicy(policy, spiel_game).for_game(spiel_game.game)
 
 
-class _Ours(spiel_policy.Agent):  # type: ignore[misc]
+class _ExportedPolicy(spiel_policy.Policy):  # type: ignore[misc]
+    """Each seat's mixture as the behavioural policy that plays alike (Kuhn, 1953)."""
+
     def __init__(self, spiel_game: Any, seats: list[Mixture]) -> None:
         super().__init__(spiel_game, list(range(spiel_game.num_players())))
         self._seats = seats
@@ -141,12 +194,9 @@ class _Ours(spiel_policy.Agent):  # type: ignore[misc]
         return {action: float(chances[action]) for action in state.legal_actions()}
 
     def _answers(self, state: SpielState) -> Probabilities:
-        return np.concatenate(
-            [
-                ask(each, *state.encode(state.current_player()))
-                for each in self._seats[state.current_player()].policies
-            ]
-        )
+        """A row of probabilities for each part of the mover's mixture."""
+        mover = state.current_player()
+        return np.concatenate([ask(each, *state.encode(mover)) for each in self._seats[mover].policies])
 
     def _beliefs(self, state: SpielState) -> Probabilities:
         """Each part's weight, times the chance that it made the mover's earlier moves."""
@@ -161,6 +211,8 @@ class _Ours(spiel_policy.Agent):  # type: ignore[misc]
 
 
 class OpenSpielPolicy(PolicyAgent):
+    """What `from_openspiel` returns."""
+
     assumptions = (
         "The OpenSpiel policy is taken to depend on the observation alone, as it did in a sample of play.",
     )
@@ -174,15 +226,18 @@ class OpenSpielPolicy(PolicyAgent):
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         distinct, which = np.unique(observations, axis=0, return_inverse=True)
-        decoded, kind = self.game.decode(distinct), self.spiel_game.state_class
-        states = (
-            kind(self.spiel_game, kind.seated(self.game, decoded[[row]])) for row in range(len(distinct))
-        )
-        return np.reshape([self._chances(state) for state in states], (-1, self.game.num_actions))[which]
+        decoded = np.asarray(self.game.decode(distinct))
+        state_class = self.spiel_game.state_class
+        answers = np.empty((len(distinct), self.game.num_actions))
+        for row in range(len(distinct)):
+            seated = state_class.seated(self.game, decoded[[row]])
+            answers[row] = self._chances(state_class(self.spiel_game, seated))
+        return answers[which]
 
     def for_game(self, game: Game) -> Self:
         """Refuse a policy that answers a real state otherwise than the one rebuilt from its observation."""
-        rng, state = np.random.default_rng(0), self.spiel_game.new_initial_state()
+        rng = np.random.default_rng(0)
+        state = self.spiel_game.new_initial_state()
         for _ in range(PROBE_DECISIONS):
             if state.is_terminal() or state.move_number() > PROBE_DEPTH:
                 state = self.spiel_game.new_initial_state()

@@ -8,8 +8,21 @@ from handzoo.envs.base.catalog import CATALOG, Entry
 
 
 def register(entry: Entry) -> Makers:
-    """Nothing that the entry names is imported before it is needed."""
-    CATALOG[entry.id], makers = entry, Makers(entry.id)
+    """Add a game to handzoo's catalogue, and to the registries of Gymnasium and PettingZoo.
+
+    Args:
+        entry: The game's id and its parts. Nothing that it names is imported before it is needed.
+
+    Returns:
+        The game's `env`, `raw_env`, `parallel_env`, `batch_env` and `jax_env`.
+
+    Example:
+        >>> from handzoo.envs.base.catalog import Entry
+        >>> nim_v0 = register(Entry(id="nim_v0", game="my_package.game:Nim"))  # doctest: +SKIP
+        >>> env = nim_v0.env(stones=5)  # doctest: +SKIP
+    """
+    CATALOG[entry.id] = entry
+    makers = Makers(entry.id)
     name, _, version = entry.id.rpartition("_")
     gymnasium.register(
         entry.title,

@@ -11,9 +11,9 @@ from handzoo.envs.adapters.aec import Observation
 from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game, States
 from handzoo.envs.base.options import FixedOptions
+from handzoo.envs.engine.episodes import EpisodeOptions, Episodes
 from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED
 from handzoo.envs.engine.one_game import OneGame
-from handzoo.envs.engine.single_agent import Seat, SingleAgentBatch
 from handzoo.envs.render import modes
 
 
@@ -24,7 +24,7 @@ class NoGameError(HandzooError, gymnasium.error.ResetNeeded):
 class Episodic(FixedOptions):
     """The options of a Gymnasium env that can be assigned."""
 
-    _episodes: SingleAgentBatch
+    _episodes: Episodes
     _np_random: np.random.Generator | None
     _np_random_seed: int | None
 
@@ -34,7 +34,7 @@ class Episodic(FixedOptions):
         return self._episodes.opponent
 
     @opponent.setter
-    def opponent(self, agent: Agent) -> None:
+    def opponent(self, agent: Any) -> None:
         self._episodes.opponent = agent
 
     @property
@@ -44,58 +44,97 @@ class Episodic(FixedOptions):
 
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
-        self._np_random, self._np_random_seed = generator, -1
+        self._np_random = generator
+        self._np_random_seed = -1  # Gymnasium's mark for a seed that is not known.
         self._episodes.seed(int(generator.integers(2**63)))
 
 
 class SingleAgentEnv(Episodic, gymnasium.Env[Any, Any]):
+    """What `gymnasium.make` gives: a step is the learner's move and all the replies.
+
+    Example:
+        >>> import gymnasium
+        >>> env = gymnasium.make("handzoo/Chopsticks-v0", opponent="lookahead", seat=0)
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(0)
+        >>> reward, terminated, info
+        (0.0, False, {'seat': 0})
+    """
+
     metadata = modes.render_metadata()
 
+    _episodes: OneGame
+
     def __init__(
-        self, game: Game, opponent: Agent, *, seat: Seat, render_mode: str | None, **options: Any
+        self, game: Game, opponent: Any, options: EpisodeOptions, render_mode: str | None = None
     ) -> None:
-        self.game, self.render_mode = game, modes.checked_mode(render_mode)
-        self.observation_space, self.action_space = game.observation_space, game.action_space
-        self._episodes = self._game = OneGame(game, opponent, seat, **options)
+        self.game = game
+        self.render_mode = modes.checked_mode(render_mode)
+        self.observation_space = game.observation_space
+        self.action_space = game.action_space
+        self._episodes = OneGame(game, opponent, options)
 
     @property
     def game_state(self) -> States:
-        return self._game.batch.state
+        """A copy of the game, in the form of a batch's `state`."""
+        return self._episodes.state
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start an episode, and play up to the learner's first turn.
+
+        Args:
+            seed: The random seed for the cards, the seat and the opponent.
+            options: The game's set-up for this episode, such as `hands` or `deck`.
+
+        Returns:
+            The learner's observation, and an info with its `seat`.
+        """
+        episodes = self._episodes
         if seed is not None:
-            self._game.batch.seed(seed)
+            episodes.games.seed(seed)
             super().reset(seed=int(seed))
-        self._game.rng = self._np_random or self.np_random
-        self._game.on_move = self.render if self.render_mode == "human" else None
-        self._game.begin(options or {})
+        episodes.rng = self._np_random or self.np_random
+        episodes.on_move = self.render if self.render_mode == "human" else None
+        episodes.begin(options or {})
         return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if (game := self._game).outcome < 0:
+        """Play the learner's move and all the replies.
+
+        Args:
+            action: The learner's action.
+
+        Returns:
+            The learner's observation, its reward, `terminated`, `truncated` and the info.
+        """
+        episodes = self._episodes
+        if episodes.outcome < 0:
             raise NoGameError("No game is in progress: call reset() first.")
-        reward = game.move(action)
-        return self._observe(), reward, game.outcome == TERMINATED, game.outcome == TRUNCATED, self._info()
+        reward = episodes.move(action)
+        outcome = episodes.outcome
+        return self._observe(), reward, outcome == TERMINATED, outcome == TRUNCATED, self._info()
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, as MaskablePPO asks for them."""
-        self._game.batch.require_start()
+        self._episodes.games.require_start()
         return np.frombuffer(self._mask, np.bool_).copy()
 
     def render(self) -> Any:
+        """The table as the learner sees it."""
         return self._episodes.render(self.render_mode)[0]
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         modes.close(self.render_mode)
 
     def _observe(self) -> Observation:
-        observation, mask = self._game.look(self._game.seat)
-        self._mask = mask.tobytes()
+        observation, mask = self._episodes.observe()
+        self._mask = mask.tobytes()  # The caller may write to the array.
         return {"observation": observation, "action_mask": mask}
 
     def _info(self) -> dict[str, Any]:
-        info = self._game.set_up.info()
-        info["seat"] = self._game.seat
+        info = self._episodes.set_up.info()
+        info["seat"] = self._episodes.seat
         return info

@@ -1,5 +1,6 @@
 """A state of OpenSpiel's that runs on our rules. As it stands here, it serves any game without chance."""
 
+import abc
 import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ else:
     pyspiel = require("pyspiel", "openspiel")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Outline:
     """What OpenSpiel must be told of a game beforehand."""
 
@@ -31,17 +32,23 @@ class Outline:
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
-    """OpenSpiel clones a state by copying its attributes, so the `Game` is not one of them."""
+    """A game in progress; or, given `states`, one rebuilt from an observation, which has no history.
+
+    OpenSpiel clones a state by copying its attributes, so the `Game` is not one of them.
+    """
 
     def __init__(self, spiel_game: Any, states: States | None = None) -> None:
         super().__init__(spiel_game)
-        self.states = self.game.new_states(1, seed=0) if states is None else states
-        self._returns, self._rewards = np.zeros((2, self.game.players))
+        # A plain array, which holds no `Game` either.
+        self.states = np.asarray(self.game.new_states(1, seed=0) if states is None else states)
+        self._returns = np.zeros(self.game.players)
+        self._rewards = np.zeros(self.game.players)
         self._has_history = states is None
 
     @staticmethod
+    @abc.abstractmethod
     def outline(game: Any) -> Outline:
-        raise NotImplementedError
+        """What OpenSpiel must be told of the game with these flags."""
 
     @staticmethod
     def seated(game: Any, decoded: States) -> States:
@@ -50,6 +57,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
+        """The handzoo `Game` that is being played."""
         game: Game = self.get_game().game
         return game
 
@@ -88,11 +96,18 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return self.clone()
 
     def words_for(self, player: int, with_recall: bool) -> str:
+        """A seat's observation string; or `with_recall`, its information-state string."""
         table = self.game.describe(self.states[0], player)
         return f"{table}\nmoves: {self.history_str()}" if with_recall else table
 
     def __str__(self) -> str:
-        return self.game.describe(self.states[0])
+        """The whole state, since OpenSpiel's tools tell states apart by their text."""
+        table = self.game.reveal(self.states[0])
+        return f"{table}\n{self._progress()}" if self._has_history else table
+
+    def _progress(self) -> str:
+        """All that bears on the rest of the game and is not on the table. The history always holds it."""
+        return f"history: {self.history_str()}"
 
     def _legal_actions(self, player: int) -> list[int]:
         return list(np.flatnonzero(self.encode(player)[1]).tolist())
@@ -102,13 +117,14 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return self.game.describe_action(self.states[0], action) if is_legal else f"action {action}"
 
     def _apply_action(self, action: int) -> None:
-        game, paid = self.game, np.zeros(self.game.players)
-        if (
-            self.is_terminal()
-            or game.kernels.play_one(game.rules, self.states, action, False, paid, NOBODY) == ILLEGAL
-        ):
+        if self.is_terminal():
             raise self._illegal(action)
-        self._returns, self._rewards = self._returns + paid, paid
+        game = self.game
+        paid = np.zeros(game.players)
+        if game.kernels.play_one(game.rules, self.states, action, False, paid, NOBODY) == ILLEGAL:
+            raise self._illegal(action)
+        self._returns = self._returns + paid
+        self._rewards = paid
 
     def _require_history(self) -> None:
         if not self._has_history:

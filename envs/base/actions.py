@@ -31,6 +31,7 @@ def as_array(values: ArrayLike) -> NDArray[Any]:
 
 
 def one_for_each(actions: ArrayLike, count: int) -> NDArray[Any]:
+    """The actions as an array of shape (count,), each still as it was given."""
     given = as_array(actions)
     if given.dtype.kind not in "iu" and isinstance(actions, list | tuple):
         given = np.fromiter(actions, object)  # Or numpy would turn the sound actions into the bad one's type.
@@ -40,7 +41,7 @@ def one_for_each(actions: ArrayLike, count: int) -> NDArray[Any]:
 
 
 def action_numbers(given: NDArray[Any], num_actions: int) -> NDArray[np.int64]:
-    """Anything but a whole number becomes NOT_AN_ACTION."""
+    """A contiguous array of int64, in which anything but a whole number has become NOT_AN_ACTION."""
     if given.dtype.kind in "iu":
         return given if given.dtype == np.int64 and given.flags.carray else given.astype(np.int64)
     return np.array([action_number(action, num_actions) for action in given.tolist()], np.int64)

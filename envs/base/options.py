@@ -6,12 +6,16 @@ from typing import Any, Self, cast
 from handzoo.core.errors import HandzooError
 from handzoo.envs.base.catalog import CATALOG, game_classes
 
+# The options that an env keeps as attributes, and those that it does not.
 _KEPT = ("game", "num_envs", "autoreset_mode")
 _NOT_KEPT = ("illegal", "random_start", "seat", "opponent", "max_episode_steps", "finish_turn")
 
 
 class FixedOptions:
-    """Also gives an env with a `game_state` the attributes that its game lists in `shown`."""
+    """A base class of envs, which refuses an assignment to an option or to any game's flag.
+
+    It also gives an env with a `game_state` the attributes that its game lists in `shown`.
+    """
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         _guard(cast(type, cls), tuple(CATALOG))
@@ -19,6 +23,8 @@ class FixedOptions:
 
 
 class _SetOnce:
+    """An attribute that the env's constructor sets."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -36,6 +42,8 @@ class _SetOnce:
 
 
 class _ReadOnly(_SetOnce):
+    """A name that nothing may set. It can be read only if the game shows it."""
+
     def __get__(self, env: Any, kind: type) -> Any:
         if env is not None and self.name in env.game.shown:
             return getattr(env.game, self.name)(env.game_state[0])

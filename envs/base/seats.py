@@ -6,6 +6,7 @@ from handzoo.core.jit import inlined
 
 
 def seat_name(seat: int) -> str:
+    """A seat's name as a PettingZoo agent."""
     return f"player_{seat}"
 
 

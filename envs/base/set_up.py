@@ -8,6 +8,7 @@ from handzoo.envs.base.game import Game, States
 
 
 def warn_of_unknown_options(names: Iterable[str], allowed: tuple[str, ...] = ()) -> None:
+    """Libraries pass options of their own to `reset`, so an unknown one cannot be refused."""
     for name in names:
         # PettingZoo's own tests pass an option called "options".
         if name not in allowed and name != "options":
@@ -29,10 +30,10 @@ class SetUp:
         game.start(states, rules)
 
     def before_move(self, states: States, action: int) -> None:
-        """The action may be illegal."""
+        """Prepare the state for an action, which may be illegal."""
 
     def after_move(self, states: States) -> bool:
-        """Whether `info` has changed."""
+        """Take note of a move, and return whether `info` has changed."""
         return False
 
     def info(self) -> dict[str, Any]:

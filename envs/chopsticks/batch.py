@@ -7,92 +7,90 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.jit import kernel
-from handzoo.envs.base.flags import whole_number
-from handzoo.envs.base.game import Moves, States
+from handzoo.envs.base.game import States
+from handzoo.envs.base.policy import Masks, Observations
 from handzoo.envs.chopsticks import tables
 from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.envs.chopsticks.tables import ILLEGAL, MOVE, POSITION, TERMINATES
-from handzoo.envs.engine.batch import LARGE_BATCH, MAX_ENVS, BatchEnv, Indices, Step
-from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED, Array
+from handzoo.envs.engine.batch import LARGE_BATCH, BatchEnv, Finals, Step
+from handzoo.envs.engine.games import Indices, checked_num_envs
+from handzoo.envs.engine.kernels import Array
 
 
 def fastest_batch(game: Chopsticks, num_envs: int, **options: Any) -> BatchEnv:
-    is_large = whole_number("num_envs", num_envs, 1, MAX_ENVS) >= LARGE_BATCH
+    """A `TabledBatch` where its tables are small and repay their making, and otherwise a `BatchEnv`."""
+    is_large = checked_num_envs(game, num_envs) >= LARGE_BATCH
     kind = TabledBatch if is_large and tables.count_positions(game) <= POSITION else BatchEnv
     return kind(game, num_envs, **options)
 
 
 class TabledBatch(BatchEnv):
-    """A game is a position's number and a count of moves; `_states` is brought up to date when read."""
+    """A game is a position's number and a count of moves. The states are brought up to date when read.
+
+    Its kernels take their arrays one by one: numba would take longer to dispatch on a record of them than
+    the kernels take to run.
+    """
 
     game: Chopsticks
 
     def __init__(self, game: Chopsticks, num_envs: int, **options: Any) -> None:
         super().__init__(game, num_envs, **options)
-        self._tables = known = tables.tables_for(game)
-        self._start = tables.position_numbers(game, game.new_states(1, seed=0))[0]
-        self._shown = (_as_rows(known.observations), _as_rows(known.masks), known.movers)
-        self._outcomes = (known.moves.reshape(-1), _as_rows(known.rewards.reshape(-1, game.players)))
-        self._positions, self._counts = np.zeros(self.num_envs, MOVE), np.zeros(self.num_envs, np.int32)
-
-    def look(self, games: Indices, seats: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
-        known, positions = self._tables, self._positions[games]
-        is_over = self._states["terminated"][games] | self._states["truncated"][games]
-        is_asked = (known.movers[positions] == seats) & ~is_over
-        return known.all_observations[positions, seats], known.masks.take(positions, axis=0) * is_asked[
-            :, None
-        ]
-
-    def _play(self, games: Indices, moves: NDArray[np.int64], may_forfeit: bool) -> Moves | int:
-        known, entries = (
-            self._tables,
-            (self._positions[games], np.minimum(moves.view(np.uint64), self._num_actions)),
+        self._tables = tables.tables_for(game)
+        self._opening = tables.position_numbers(game, game.new_states(1, seed=0))[0]
+        self._max_moves = game.max_moves
+        self._move_table = self._tables.moves.reshape(-1)
+        self._reward_table = _as_rows(self._tables.rewards.reshape(-1, game.players))
+        self._view_tables = (
+            _as_rows(self._tables.observations),
+            _as_rows(self._tables.masks),
+            self._tables.movers,
         )
-        made = known.moves[entries]
-        if not may_forfeit and (illegal := made & ILLEGAL).any():
-            return int(illegal.argmax())
-        self._positions[games] = after = made & POSITION
-        self._counts[games] += made < ILLEGAL
-        self._states["terminated"][games] = terminated = made & TERMINATES != 0
-        self._states["truncated"][games] = truncated = (
-            self._counts[games] >= self.game.max_moves
-        ) & ~terminated
-        outcomes = np.where(terminated, TERMINATED, np.where(truncated, TRUNCATED, known.movers[after]))
-        return Moves(
-            known.rewards[entries].astype(np.float64), outcomes.astype(np.int64), known.is_out[after]
-        )
+        self._positions = np.zeros(self.num_envs, MOVE)
+        self._move_counts = np.zeros(self.num_envs, np.int32)
+
+    def look(self, games: Indices, seats: NDArray[np.int64]) -> tuple[Observations, Masks]:
+        positions = self._positions[games]
+        is_to_move = self._tables.movers[positions] == seats
+        masks = self._tables.masks.take(positions, axis=0) * is_to_move[:, None]
+        return self._tables.all_observations[positions, seats], masks
 
     def _take_up_states(self, games: Indices) -> None:
-        super()._take_up_states(games)
-        states = self._states.take(games)
-        self._positions[games], self._counts[games] = (
-            tables.position_numbers(self.game, states),
-            states["moves"],
-        )
+        states = self._games.states.take(games)
+        self._positions[games] = tables.position_numbers(self.game, states)
+        self._move_counts[games] = states["moves"]
 
     def _present_states(self) -> States:
         known = self._tables.states[self._positions]
-        self._states["hands"], self._states["to_move"] = known["hands"], known["to_move"]
-        self._states["moves"] = self._counts
-        return self._states
+        states = self._games.states
+        states["hands"] = known["hands"]
+        states["to_move"] = known["to_move"]
+        states["moves"] = self._move_counts
+        return states
 
     def _advance(self, moves: NDArray[np.int64], moving: NDArray[np.bool_], may_forfeit: bool) -> Step | int:
         # Three loops, not one, so that the middle one vectorises and the others only copy.
-        made, positions = np.empty(self.num_envs, MOVE), self._positions
-        outputs = observations, masks, movers, rewards, terminated, truncated = self._blank_outputs()
-        _look_up(self._num_actions, *self._outcomes, positions, moves, moving, made, _as_rows(rewards))
+        positions = self._positions
+        out = self._blank_arrays()
+        made = np.empty(len(positions), MOVE)
+        paid = _as_rows(out.rewards)
+        _look_up(
+            self._num_actions, self._move_table, self._reward_table, positions, moves, moving, made, paid
+        )
         if not may_forfeit and (illegal := made & ILLEGAL).any():
             return int(illegal.argmax())
+        counts = self._move_counts
         _settle(
-            self._start, self.game.max_moves, made, moving, positions, self._counts, terminated, truncated
+            self._opening, self._max_moves, made, moving, positions, counts, out.terminated, out.truncated
         )
-        is_over = terminated | truncated
-        if self.rules.random_start:
-            self.start(np.flatnonzero(is_over))
-        _show(self._shown, positions, _as_rows(observations), _as_rows(masks), movers)
-        finals = self._tables.all_observations, self._tables.states
-        observe, states = (functools.partial(_final_rows, table, made, is_over) for table in finals)
-        return Step(*outputs, (observe, states))
+        is_over = out.terminated | out.truncated
+        if self._games.rules.random_start:
+            self._start(np.flatnonzero(is_over))
+        _show(self._view_tables, positions, _as_rows(out.observations), _as_rows(out.masks), out.movers)
+        finals = Finals(
+            functools.partial(_final_rows, self._tables.all_observations, made, is_over),
+            functools.partial(_final_rows, self._tables.states, made, is_over),
+        )
+        return Step(*out, finals)
 
 
 def _final_rows(table: Array, made: Array, is_over: Array) -> Any:
@@ -111,44 +109,56 @@ def _as_rows(table: Array) -> Array:
 
 @kernel
 def _look_up(
-    count: int,
-    moves: Array,
-    pay: Array,
+    num_actions: int,
+    move_table: Array,
+    reward_table: Array,
     positions: Array,
     actions: Array,
     active: Array,
     made: Array,
     paid: Array,
 ) -> None:
-    other_number, no_move, columns = np.uint64(count), np.uint64(count + 1), np.uint64(count + 2)
+    """Fill in each game's move, as `tables.MOVE` packs it, and its rewards."""
+    other_number = np.uint64(num_actions)
+    no_move = np.uint64(num_actions + 1)
+    columns = np.uint64(num_actions + 2)
     for index in range(len(positions)):
         column = min(np.uint64(actions[index]), other_number) if active[index] else no_move
         entry = positions[index] * columns + column
-        made[index], paid[index] = moves[entry], pay[entry]
+        made[index] = move_table[entry]
+        paid[index] = reward_table[entry]
 
 
 @kernel
 def _settle(
-    start: Any,
-    limit: int,
+    opening: Any,
+    max_moves: int,
     made: Array,
     active: Array,
     positions: Array,
-    counts: Array,
-    won: Array,
-    cut: Array,
+    move_counts: Array,
+    terminated: Array,
+    truncated: Array,
 ) -> None:
+    """Take each game to the position that its move reaches, or back to the opening if that ends it."""
     for index in range(len(positions)):
-        move, count = made[index], np.int32(counts[index] + active[index])
+        move = made[index]
+        count = np.int32(move_counts[index] + active[index])
         terminates = move & TERMINATES != 0
-        truncates = active[index] & (count >= np.int32(limit)) & (not terminates)
+        truncates = active[index] & (count >= np.int32(max_moves)) & (not terminates)
         is_over = terminates | truncates
-        positions[index], counts[index] = start if is_over else move & POSITION, 0 if is_over else count
-        won[index], cut[index] = terminates, truncates
+        positions[index] = opening if is_over else move & POSITION
+        move_counts[index] = 0 if is_over else count
+        terminated[index] = terminates
+        truncated[index] = truncates
 
 
 @kernel
-def _show(known: Any, positions: Array, observations: Array, masks: Array, movers: Array) -> None:
+def _show(view_tables: Any, positions: Array, observations: Array, masks: Array, movers: Array) -> None:
+    """Fill in what each game's seat to move sees."""
+    observation_table, mask_table, mover_table = view_tables
     for index in range(len(positions)):
-        at = positions[index]
-        observations[index], masks[index], movers[index] = known[0][at], known[1][at], known[2][at]
+        position = positions[index]
+        observations[index] = observation_table[position]
+        masks[index] = mask_table[position]
+        movers[index] = mover_table[position]

@@ -9,6 +9,7 @@ from handzoo.envs.chopsticks.rules import HIGH, LOW, Rules, count_alive, is_aliv
 
 @kernel
 def check(rules: Rules, states: NDArray[np.void], possible: NDArray[np.bool_]) -> None:
+    """Note in `possible` whether each state's seat to move exists, and its hands are sorted and in range."""
     for index in range(len(states)):
         state = states[index]
         fits = (state.to_move >= 0) & (state.to_move < rules.players)
@@ -20,6 +21,7 @@ def check(rules: Rules, states: NDArray[np.void], possible: NDArray[np.bool_]) -
 
 @kernel
 def can_all_go_on(rules: Rules, states: NDArray[np.void]) -> bool:
+    """Whether every unfinished state has a live seat to move, and a live opponent for it."""
     fits = True
     for state in states:
         fits &= state.terminated | (is_alive(state, state.to_move) & (count_alive(rules, state) > 1))

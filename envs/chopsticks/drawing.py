@@ -9,15 +9,22 @@ from handzoo.envs.chopsticks.game import Chopsticks
 from handzoo.envs.render.canvas import CHALK, FAINT, GOLD, Canvas, Point, SeatPanels
 from handzoo.envs.render.modes import Frame
 
-SKIN, CREASE, NAIL, SHADOW = "#f4c28f", "#a8683a", "#fde9d8", "#102e26"
+SKIN = "#f4c28f"
+CREASE = "#a8683a"
+NAIL = "#fde9d8"
+SHADOW = "#102e26"
 SLEEVES = ("#5aa9e6", "#ef6f6c", "#b892ff", "#f9a03f", "#7bd389", "#f49fbc", "#4ecdc4", "#d9d9d9")
 
 WIDEST_ROW = 1300
-PANEL_HEIGHT, KNUCKLES, WRIST = 250, 118, 192
-FINGER_LENGTH, THUMB_ROOM = 68, 38
+PANEL_HEIGHT = 250
+KNUCKLES = 118  # From the top of a panel, as is the wrist.
+WRIST = 192
+FINGER_LENGTH = 68
+THUMB_ROOM = 38
 
 
 def draw(game: Chopsticks, state: np.void, viewer: int | None, scale: int) -> Frame:
+    """One state. Nothing is hidden, so every viewer sees the same."""
     palm = math.prod(_knuckles(game.fingers))
     width = 2 * (palm + THUMB_ROOM) + 64
     rows = math.ceil(game.players / max(WIDEST_ROW // width, 1))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError
+from handzoo.envs.base.display import shown_states
 from handzoo.envs.base.flags import flag, whole_number
 from handzoo.envs.base.game import Game, Modules, States
 from handzoo.envs.base.seats import seat_name
@@ -18,6 +19,14 @@ from handzoo.envs.chopsticks import rules as logic
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Chopsticks(Game):
+    """A finger game with nothing hidden and nothing left to chance. The last player with a live hand wins.
+
+    Example:
+        >>> game = handzoo.game("chopsticks", nubs=True)
+        >>> game.fingers, game.num_actions
+        (5, 14)
+    """
+
     name = "chopsticks"
     id = "chopsticks_v0"
     state_dtype = logic.STATE
@@ -67,7 +76,22 @@ class Chopsticks(Game):
         return self.rules.dead_at * (self.rules.dead_at + 1) // 2
 
     def position(self, hands: Any, to_move: int = 0) -> States:
-        """One state, from each seat's two hands in points."""
+        """A position of your choosing. An impossible one is refused.
+
+        Args:
+            hands: Each seat's two hands, in points. Under `nubs`, 1.5 stands for 1½.
+            to_move: The seat whose turn it is.
+
+        Returns:
+            An array of one state.
+
+        Example:
+            >>> handzoo.game("chopsticks").position([[3, 1], [0, 2]])
+            1 state of chopsticks
+            [0]
+            > player_0: 1+3
+              player_1: 0+2
+        """
         try:
             table = np.array(hands, dtype=object)
         except ValueError:
@@ -82,19 +106,33 @@ class Chopsticks(Game):
             raise HandzooError("hands must leave at least two seats with a live hand.")
         if not alive[to_move]:
             raise HandzooError(f"to_move is {to_move}, but that seat has no live hand.")
-        return states
+        return shown_states(self, states)
 
     def hands(self, state: np.void) -> list[list[float]]:
-        """Each seat's hands in points, low then high."""
+        """Every seat's hands.
+
+        Args:
+            state: One state, such as `states[0]`.
+
+        Returns:
+            A pair for each seat, in points, low then high.
+
+        Example:
+            >>> game = handzoo.game("chopsticks", nubs=True)
+            >>> game.hands(game.position([[3, 1.5], [0, 2]])[0])
+            [[1.5, 3], [0, 2]]
+        """
         point = self.rules.point
         pairs = state["hands"][: self.players].tolist()
         return [[units / point if units % point else units // point for units in pair] for pair in pairs]
 
     def describe_hand(self, units: int) -> str:
+        """A hand as it is written, such as `1½`."""
         whole, half = divmod(int(units), self.rules.point)
         return f"{whole or ''}½" if half else str(whole)
 
     def describe_pair(self, pair: Any) -> str:
+        """Two hands, given in units, as they are written, such as `1+3`."""
         return "+".join(map(self.describe_hand, pair))
 
     def _describe(self, state: np.void, viewer: int | None) -> str:
@@ -125,16 +163,20 @@ class Chopsticks(Game):
     def _units(self, points: Any) -> int:
         if isinstance(points, numbers.Real) and not isinstance(points, bool):
             value: Any = points
-            if 0 <= value < self.fingers and (units := float(value) * self.rules.point).is_integer():
-                return int(units)
+            if 0 <= value < self.fingers:
+                units = float(value) * self.rules.point
+                if units.is_integer():
+                    return int(units)
         steps = "halves" if self.nubs else "whole points (halves need nubs)"
         most = self.describe_hand(self.rules.dead_at - 1)
         raise HandzooError(f"hands must hold from 0 to {most} in {steps}, not {points!r}.")
 
     def _decode(self, observations: NDArray[np.float32]) -> States:
-        observation.decode(self.rules, observations, states := np.zeros(len(observations), logic.STATE))
+        states = np.zeros(len(observations), logic.STATE)
+        observation.decode(self.rules, observations, states)
         return states
 
     def _in_range(self, states: States) -> NDArray[np.bool_]:
-        consistency.check(self.rules, states, possible := np.empty(len(states), np.bool_))
+        possible = np.empty(len(states), np.bool_)
+        consistency.check(self.rules, states, possible)
         return possible

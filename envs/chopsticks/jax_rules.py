@@ -11,6 +11,8 @@ from handzoo.envs.chopsticks.rules import HIGH, LOW
 
 
 class Table(NamedTuple):
+    """One game. Its numbers are int32."""
+
     hands: Array  # (seats, low or high), in units
     moves: Array
     to_move: Array
@@ -19,6 +21,8 @@ class Table(NamedTuple):
 
 
 class JaxChopsticks(JaxEnv):
+    """Only a random start takes anything from the key."""
+
     def _dice_count(self) -> int:
         return int(self.rules.players * self.rules.random_start)
 
@@ -27,14 +31,22 @@ class JaxChopsticks(JaxEnv):
         if self.rules.random_start:
             live_pairs = np.transpose(np.triu_indices(self.rules.dead_at))[1:]
             hands = jnp.asarray(live_pairs, jnp.int32)[dice % len(live_pairs)]
-        return Table(hands, jnp.int32(0), jnp.int32(0), jnp.bool_(False), jnp.bool_(False))
+        return Table(
+            hands=hands,
+            moves=jnp.int32(0),
+            to_move=jnp.int32(0),
+            terminated=jnp.bool_(False),
+            truncated=jnp.bool_(False),
+        )
 
     def _mask(self, table: Table) -> Array:
-        rules, hands = self.rules, from_seat(table.to_move, table.hands)
+        rules = self.rules
+        hands = from_seat(table.to_move, table.hands)
         # Of two equal hands only the low one counts.
         counts = jnp.stack([hands[:, LOW] > 0, hands[:, HIGH] > hands[:, LOW]], axis=1)
         taps = counts[0, None, :, None] & counts[1:, None, :]
-        (low, high), new_low = hands[0], jnp.arange(rules.dead_at)
+        low, high = hands[0]
+        new_low = jnp.arange(rules.dead_at)
         new_high = low + high - new_low
         fits = (new_low <= new_high) & (new_high < rules.dead_at) & ((low > 0) | rules.revive)
         is_swap = (new_low == low) & (low != high) & rules.swap
@@ -43,18 +55,25 @@ class JaxChopsticks(JaxEnv):
         return jnp.concatenate([taps.ravel(), fits & (is_change | is_swap) & rules.splits])
 
     def _play(self, table: Table, action: Array, dice: Array) -> tuple[Table, Array]:
-        rules, own = self.rules, table.hands[table.to_move]
+        """The action is worked out both as a tap and as a split. Either changes one seat's two hands."""
+        rules = self.rules
+        own = table.hands[table.to_move]
         new_low = action - 4 * (rules.players - 1)
-        seat = jnp.where(new_low < 0, (table.to_move + 1 + action // 4) % rules.players, table.to_move)
-        total = table.hands[seat, action & 1] + own[action >> 1 & 1]
+        is_tap = new_low < 0
+        seat = jnp.where(is_tap, (table.to_move + 1 + action // 4) % rules.players, table.to_move)
+        mine = (action >> 1) & 1
+        theirs = action & 1
+        total = table.hands[seat, theirs] + own[mine]
         tapped = jnp.where(total < rules.dead_at, total, (total - rules.dead_at) * rules.zombies)
-        one = jnp.where(new_low < 0, tapped, new_low)
-        other = jnp.where(new_low < 0, table.hands[seat, ~action & 1], own[LOW] + own[HIGH] - new_low)
+        one = jnp.where(is_tap, tapped, new_low)
+        other = jnp.where(is_tap, table.hands[seat, 1 - theirs], own[LOW] + own[HIGH] - new_low)
         hands, rewards = self._with_hands(table, seat, jnp.minimum(one, other), jnp.maximum(one, other))
         is_alive = hands[:, HIGH] > 0
-        terminated, moves = is_alive.sum() == 1, table.moves + 1
+        terminated = is_alive.sum() == 1
+        moves = table.moves + 1
+        truncated = (moves >= rules.max_moves) & ~terminated
         to_move = first_after(table.to_move, is_alive | terminated)
-        return Table(hands, moves, to_move, terminated, (moves >= rules.max_moves) & ~terminated), rewards
+        return Table(hands, moves, to_move, terminated, truncated), rewards
 
     def _forfeit(self, table: Table) -> tuple[Table, Array]:
         hands, rewards = self._with_hands(table, table.to_move, jnp.int32(0), jnp.int32(0))
@@ -62,9 +81,8 @@ class JaxChopsticks(JaxEnv):
 
     def _with_hands(self, table: Table, seat: Array, low: Array, high: Array) -> tuple[Array, Array]:
         """Also the change in each seat's score, since the seats still alive share first place."""
-        hands = jnp.where(
-            jnp.arange(self.rules.players)[:, None] == seat, jnp.stack([low, high]), table.hands
-        )
+        is_changed = jnp.arange(self.rules.players)[:, None] == seat
+        hands = jnp.where(is_changed, jnp.stack([low, high]), table.hands)
         return hands, place_scores(hands[:, HIGH] > 0) - place_scores(table.hands[:, HIGH] > 0)
 
     def _observe(self, table: Table, seat: Array) -> Array:

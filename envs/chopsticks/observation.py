@@ -9,6 +9,7 @@ from handzoo.envs.chopsticks.rules import Rules, State, count_alive
 
 
 def size(rules: Rules) -> int:
+    """The length of an observation."""
     return rules.players * 2 * rules.dead_at
 
 
@@ -25,6 +26,7 @@ def write_observation(rules: Rules, state: State, observer: int, out: NDArray[np
 
 @kernel
 def decode(rules: Rules, observations: NDArray[np.float32], states: NDArray[np.void]) -> None:
+    """Into blank states. The rows may hold anything, so the caller checks the result."""
     for row in range(len(states)):
         state = states[row]
         for hand in range(2 * rules.players):

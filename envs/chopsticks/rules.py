@@ -27,6 +27,8 @@ State = Any  # One record of STATE.
 
 
 class Rules(NamedTuple):
+    """The flags as compiled code takes them."""
+
     players: int
     point: int  # Units in one point.
     dead_at: int  # Units at which a hand dies.
@@ -42,7 +44,7 @@ class Rules(NamedTuple):
 
 @inlined
 def tapped(rules: Rules, hand: int, by: int) -> int:
-    """What a hand holds after a tap."""
+    """What a hand holds after a tap. Under Zombies it keeps what is past the count that kills."""
     total = hand + by
     if total < rules.dead_at:
         return total
@@ -57,6 +59,7 @@ def can_tap_with_or_on(low: int, high: int, which: int) -> bool:
 
 @inlined
 def can_split(rules: Rules, low: int, high: int, new_low: int) -> bool:
+    """Whether a seat that holds `low` and `high` may split, or swap, so that its low hand is `new_low`."""
     new_high = low + high - new_low
     # No early returns: a mask asks this of every split, and the processor cannot guess the answers.
     fits = (new_low <= new_high) & (new_high < rules.dead_at)
@@ -70,13 +73,17 @@ def can_split(rules: Rules, low: int, high: int, new_low: int) -> bool:
 
 @inlined
 def tap_actions(rules: Rules) -> int:
+    """The number of actions that are taps. The splits follow them."""
     return 4 * (rules.players - 1)
 
 
 @inlined
 def tap_parts(rules: Rules, mover: int, action: int) -> tuple[int, int, int]:
     """The target's seat, the mover's hand and the target's hand."""
-    return seat_after(mover, (action >> 2) + 1, rules.players), (action >> 1) & 1, action & 1
+    target = seat_after(mover, (action >> 2) + 1, rules.players)
+    mine = (action >> 1) & 1
+    theirs = action & 1
+    return target, mine, theirs
 
 
 @inlined
@@ -100,6 +107,7 @@ def count_alive(rules: Rules, state: State) -> int:
 
 @inlined
 def start(rules: Rules, state: State) -> None:
+    """Begin a game: with one point on each hand, or with a live pair drawn uniformly for each seat."""
     state.moves = state.to_move = 0
     state.terminated = state.truncated = False
     for seat in range(rules.players):
@@ -160,6 +168,7 @@ def play(rules: Rules, state: State, action: int, rewards: NDArray[Any]) -> None
 
 @inlined
 def forfeit(rules: Rules, state: State, rewards: NDArray[Any]) -> None:
+    """Put the seat to move out, and end the game."""
     _set_hands(state, state.to_move, 0, 0)
     _pay_for_exit(rules, state, state.to_move, rewards)
     state.terminated = True
@@ -173,7 +182,8 @@ def _can_tap(state: State, mover: int, target: int, mine: int, theirs: int) -> b
 
 @inlined
 def _set_hands(state: State, seat: int, one: int, other: int) -> None:
-    state.hands[seat, LOW], state.hands[seat, HIGH] = min(one, other), max(one, other)
+    state.hands[seat, LOW] = min(one, other)
+    state.hands[seat, HIGH] = max(one, other)
 
 
 @inlined

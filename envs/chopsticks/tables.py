@@ -13,7 +13,9 @@ from handzoo.envs.chopsticks.rules import HIGH, LOW
 # A move's result in 16 bits: the position that it reaches, and two flags. Tables with more positions
 # than these bits can number would outgrow the processor's cache anyway.
 MOVE = np.uint16
-POSITION, TERMINATES, ILLEGAL = MOVE(0x3FFF), MOVE(0x4000), MOVE(0x8000)
+POSITION = MOVE(0x3FFF)
+TERMINATES = MOVE(0x4000)
+ILLEGAL = MOVE(0x8000)
 
 
 class LookupTables(NamedTuple):
@@ -24,16 +26,17 @@ class LookupTables(NamedTuple):
     observations: NDArray[np.float32]  # (positions, width), for the seat to move
     masks: NDArray[np.int8]  # (positions, actions)
     movers: NDArray[np.int8]  # (positions,)
-    is_out: NDArray[np.bool_]  # (positions, seats)
     moves: NDArray[np.uint16]  # (positions, columns); an illegal one forfeits
     rewards: NDArray[np.float32]  # (positions, columns, seats)
 
 
 def count_positions(game: Chopsticks) -> int:
+    """Every seat's pair of hands and the seat to move, whether play can reach them or not."""
     return int(game.pair_count**game.players * game.players)
 
 
 def position_numbers(game: Chopsticks, states: States) -> NDArray[np.uint16]:
+    """Each state's row in the tables."""
     hands = states["hands"][:, : game.players].astype(np.int64)
     pairs = hands[:, :, HIGH] * (hands[:, :, HIGH] + 1) // 2 + hands[:, :, LOW]
     return np.asarray(np.ravel_multi_index((states["to_move"], *pairs.T), _shape(game)), np.uint16)
@@ -41,24 +44,31 @@ def position_numbers(game: Chopsticks, states: States) -> NDArray[np.uint16]:
 
 @functools.lru_cache(maxsize=8)
 def tables_for(game: Chopsticks) -> LookupTables:
+    """The tables, made by running the rules once for each position and column."""
     states = _every_position(game)
-    count, columns = len(states), game.num_actions + 2
+    count = len(states)
+    columns = game.num_actions + 2
     observations, masks = game.encode(states)
     all_observations = np.stack([game.encode(states, seat)[0] for seat in range(game.players)], axis=1)
 
-    after, column = np.repeat(states, columns), np.tile(np.arange(columns), count)
-    moving, rewards = (
-        np.flatnonzero(column < columns - 1),
-        np.zeros((count * columns, game.players), np.float32),
-    )
-    rewards[moving] = cast(Moves, game.play(after, moving, column[moving])).rewards
+    after = np.repeat(states, columns)
+    actions = np.tile(np.arange(columns), count)
+    moving = np.flatnonzero(actions <= game.num_actions)
+    rewards = np.zeros((count * columns, game.players), np.float32)
+    rewards[moving] = cast(Moves, game.play(after, moving, actions[moving])).rewards
 
     moves = (position_numbers(game, after) | after["terminated"] * TERMINATES).reshape(count, columns)
-    moves[:, :-2] |= (masks == 0) * ILLEGAL
-    moves[:, -2] |= ILLEGAL
-    movers, is_out = states["to_move"].copy(), states["hands"][:, : game.players, HIGH] == 0
-    paid = rewards.reshape(count, columns, -1)
-    return LookupTables(states, all_observations, observations, masks, movers, is_out, moves, paid)
+    moves[:, : game.num_actions] |= (masks == 0) * ILLEGAL
+    moves[:, game.num_actions] |= ILLEGAL
+    return LookupTables(
+        states=states,
+        all_observations=all_observations,
+        observations=observations,
+        masks=masks,
+        movers=states["to_move"].copy(),
+        moves=moves,
+        rewards=rewards.reshape(count, columns, -1),
+    )
 
 
 def _shape(game: Chopsticks) -> tuple[int, ...]:

@@ -1,45 +1,87 @@
-"""The compiled loops that drive any game's rules over an array of states."""
+"""The compiled loops that drive any game's rules over an array of states.
+
+There are three ways to make a move, each for a different cost:
+
+- `Kernels.play` moves in some of an array's games. Use it unless a measurement says otherwise.
+- `Kernels.play_one` moves in one game, where making arrays of one row would cost more than the move.
+- `step_loop` moves, restarts and observes a whole batch in one pass over memory.
+
+Numba's look-up by argument types would cost more than a move, so each loop is compiled for one signature and
+called directly: nothing checks the arguments. Loops close over modules, since the cache of compiled code
+cannot follow a closure over functions.
+"""
 
 import functools
-from collections.abc import Callable
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba import boolean, float32, float64, int8, int64
+from numba import boolean, float32, float64, int8, int64, uint64
 from numpy.typing import NDArray
 
 from handzoo.core.jit import kernel
-from handzoo.core.simd import copy_record, prefetch
+from handzoo.core.simd import prefetch
 
 Array = NDArray[Any]
 
 # The outcome of a move is the next seat to move, or one of these.
-ILLEGAL, TERMINATED, TRUNCATED = -1, -2, -3
+ILLEGAL = -1
+TERMINATED = -2
+TRUNCATED = -3
+
 NOBODY = -1
 GAMES_IN_CACHE = 2048  # Up to here, prefetching costs more than it saves.
 
 
-class Kernels:
-    """One game's loops, each compiled at its first use. They visit the states whose indices are in `games`.
+class Moves(NamedTuple):
+    """What one move in each of some games came to."""
 
-    Numba's look-up by argument types would cost more than a move, so it is skipped: nothing checks the
-    arguments. Loops close over modules, since the cache cannot follow a closure over functions.
+    rewards: NDArray[np.float64]  # (games, seats)
+    outcomes: NDArray[np.int64]  # (games,): the seat to move, TERMINATED or TRUNCATED
+    is_out: NDArray[np.bool_]  # (games, seats)
+
+
+class StepArrays(NamedTuple):
+    """The arrays that one step of a batch fills, in the order of the fields of `Step`."""
+
+    observations: NDArray[np.float32]  # (envs, width)
+    masks: NDArray[np.int8]  # (envs, actions)
+    movers: NDArray[np.int64]  # (envs,)
+    rewards: NDArray[np.float32]  # (envs, seats), given as zeros
+    terminated: NDArray[np.bool_]  # (envs,)
+    truncated: NDArray[np.bool_]  # (envs,)
+
+
+class StepConstants(NamedTuple):
+    """All that stays the same from one step of a batch to the next."""
+
+    rules: Any
+    observation_size: int
+    state_words: int  # The leading 8-byte words of a state that are in use.
+
+
+MOVES_TYPE = numba.types.NamedTuple([float64[:, ::1], int64[::1], boolean[:, ::1]], Moves)
+STEP_ARRAYS_TYPE = numba.types.NamedTuple(
+    [float32[:, ::1], int8[:, ::1], int64[::1], float32[:, ::1], boolean[::1], boolean[::1]], StepArrays
+)
+
+
+class Kernels:
+    """The loops of one class of `Game`, each compiled at its first use.
+
+    Every loop takes the rules and an array of states first. `games` holds the indices of those to visit.
     """
 
     def __init__(self, kind: Any) -> None:
-        self._kind, (self._logic, self._view) = kind, kind.modules
+        self._kind = kind
+        self._logic = kind.modules.logic
+        self._view = kind.modules.view
 
     def __reduce__(self) -> tuple[Any, ...]:
         return kernels_for, (self._kind,)
 
-    def _direct(self, loop: Any, *types: Any) -> Any:
-        rules, states = (
-            numba.typeof(self._kind.from_flags({}).rules),
-            numba.from_dtype(self._kind.state_dtype),
-        )
-        return kernel(loop).compile((rules, states[::1], *types))
+    def _compile(self, loop: Any, *types: Any) -> Any:
+        return kernel(loop).compile((_rules_type(self._kind), _states_type(self._kind), *types))
 
     @functools.cached_property
     def start(self) -> Any:
@@ -49,68 +91,55 @@ class Kernels:
             for game in games:
                 logic.start(rules, states[game])
 
-        return self._direct(start, int64[::1])
+        return self._compile(start, int64[::1])
 
     @functools.cached_property
     def observe(self) -> Any:
-        logic, view = self._logic, self._view
+        logic = self._logic
+        view = self._view
 
         def observe(rules: Any, states: Array, games: Array, seats: Array, out: Array, masks: Array) -> None:
+            """`masks` is given as zeros."""
             for row, game in enumerate(games):
                 state = states[game]
                 view.write_observation(rules, state, seats[row], out[row])
                 if seats[row] == state.to_move and not (state.terminated or state.truncated):
                     logic.write_mask(rules, state, masks[row])
 
-        return self._direct(observe, int64[::1], int64[::1], float32[:, ::1], int8[:, ::1])
+        return self._compile(observe, int64[::1], int64[::1], float32[:, ::1], int8[:, ::1])
 
     @functools.cached_property
     def play(self) -> Any:
         logic = self._logic
 
-        def play(rules: Any, states: Array, games: Array, actions: Array, may_forfeit: bool, out: Any) -> int:
-            """Fills in `Moves`, and returns -1; or, with nothing changed, the row of an illegal action."""
-            rewards, outcomes, is_out = out
-            for row in range(0 if may_forfeit else len(games)):
-                if not logic.is_legal(rules, states[games[row]], actions[row]):
-                    return row
+        def play(
+            rules: Any, states: Array, games: Array, actions: Array, may_forfeit: bool, moves: Moves
+        ) -> int:
+            """Fills in `moves`, and returns -1; or, with nothing changed, the row of an illegal action.
+
+            A finished game stays as it is, whatever its action.
+            """
+            if not may_forfeit:
+                for row, game in enumerate(games):
+                    state = states[game]
+                    is_over = state.terminated or state.truncated
+                    if not (is_over or logic.is_legal(rules, state, actions[row])):
+                        return row
             for row, game in enumerate(games):
                 state = states[game]
-                if logic.is_legal(rules, state, actions[row]):
-                    logic.play(rules, state, actions[row], rewards[row])
-                else:
-                    logic.forfeit(rules, state, rewards[row])
-                outcomes[row] = (
+                if not (state.terminated or state.truncated):
+                    if not may_forfeit or logic.is_legal(rules, state, actions[row]):
+                        logic.play(rules, state, actions[row], moves.rewards[row])
+                    else:
+                        logic.forfeit(rules, state, moves.rewards[row])
+                moves.outcomes[row] = (
                     TERMINATED if state.terminated else TRUNCATED if state.truncated else state.to_move
                 )
                 for seat in range(rules.players):
-                    is_out[row, seat] = logic.is_out(state, seat)
+                    moves.is_out[row, seat] = logic.is_out(state, seat)
             return -1
 
-        out = numba.types.Tuple([float64[:, ::1], int64[::1], boolean[:, ::1]])
-        return self._direct(play, int64[::1], int64[::1], boolean, out)
-
-    @functools.cached_property
-    def step(self) -> Any:
-        logic = self._logic
-
-        def step(rules: Any, states: Array, actions: Array, out: Any) -> int:
-            """Fills in a `Transition`, and returns -1; or else the row of an illegal action."""
-            after, rewards, terminated, truncated = out
-            for row in range(len(states)):
-                copy_record(after[row], states[row])
-                state = after[row]
-                if not (state.terminated or state.truncated):
-                    if not logic.is_legal(rules, state, actions[row]):
-                        return row
-                    logic.play(rules, state, actions[row], rewards[row])
-                terminated[row], truncated[row] = state.terminated, state.truncated
-            return -1
-
-        states = numba.from_dtype(self._kind.state_dtype)[::1]
-        return self._direct(
-            step, int64[::1], numba.types.Tuple([states, float32[:, ::1], boolean[::1], boolean[::1]])
-        )
+        return self._compile(play, int64[::1], int64[::1], boolean, MOVES_TYPE)
 
     @functools.cached_property
     def compare(self) -> Any:
@@ -127,11 +156,12 @@ class Kernels:
                     return row
             return -1
 
-        return self._direct(compare, float32[:, ::1], float32[::1], float32)
+        return self._compile(compare, float32[:, ::1], float32[::1], float32)
 
     @functools.cached_property
     def observe_one(self) -> Any:
-        logic, view = self._logic, self._view
+        logic = self._logic
+        view = self._view
 
         def observe_one(rules: Any, states: Array, seat: int, out: Array, mask: Array) -> None:
             state = states[0]
@@ -140,7 +170,7 @@ class Kernels:
             if seat == state.to_move and not (state.terminated or state.truncated):
                 logic.write_mask(rules, state, mask)
 
-        return self._direct(observe_one, int64, float32[::1], int8[::1])
+        return self._compile(observe_one, int64, float32[::1], int8[::1])
 
     @functools.cached_property
     def play_one(self) -> Any:
@@ -161,7 +191,7 @@ class Kernels:
                 return TERMINATED
             return TERMINATED if state.terminated else TRUNCATED if state.truncated else state.to_move
 
-        return self._direct(play_one, int64, boolean, float64[::1], int64)
+        return self._compile(play_one, int64, boolean, float64[::1], int64)
 
 
 @functools.cache
@@ -170,47 +200,80 @@ def kernels_for(kind: Any) -> Kernels:
 
 
 @functools.cache
-def step_loop(logic: ModuleType, view: ModuleType, fixed: Any) -> Callable[..., int]:
-    """A whole step of a batch in one pass, which is what limits its speed.
+def step_loop(kind: Any, fixed: StepConstants | None) -> Any:
+    """A whole step of a batch of this class of `Game`, in one pass.
 
-    `fixed` is None, or the rules and the widths of `observations` and `final_words` as constants.
+    With `fixed`, the loop is compiled for those constants alone, and ignores the ones that it is given.
     """
+    logic = kind.modules.logic
+    view = kind.modules.view
 
-    @kernel
     def step(
-        given: Any, states: Array, words: Array, actions: Array, active: Array, may_forfeit: bool, out: Any
+        given: StepConstants,
+        states: Array,
+        words: Array,
+        actions: Array,
+        active: Array,
+        may_forfeit: bool,
+        out: StepArrays,
+        final_words: Array,
     ) -> int:
-        """The number of games that finished; or, with nothing changed, ~index of an illegal action."""
-        observations, masks, movers, rewards, terminated, truncated, final_words = out
-        rules, width, word_count = given if fixed is None else fixed
+        """The number of games that finished; or, with nothing changed, ~index of an illegal action.
+
+        `words` is `states` seen as 8-byte words. A finished game's are copied to `final_words`.
+        """
+        constants = given if fixed is None else fixed
+        rules = constants.rules
         all_legal = True
         for index in range(len(states)):  # With no early exit, so that it vectorises.
             all_legal &= not active[index] or logic.is_legal(rules, states[index], actions[index])
-        for index in range(0 if all_legal or may_forfeit else len(states)):
-            if active[index] and not logic.is_legal(rules, states[index], actions[index]):
-                return ~index
+        if not (all_legal or may_forfeit):
+            for index in range(len(states)):
+                if active[index] and not logic.is_legal(rules, states[index], actions[index]):
+                    return ~index
         finished = 0
         for index in range(len(states)):
             state = states[index]
             if len(states) > GAMES_IN_CACHE:
-                for word in range(0, word_count + 7, 8):
+                # A cache line holds 8 words, or 16 floats.
+                for word in range(0, constants.state_words + 7, 8):
                     prefetch(words, index + 6, word)
-                for place in range(0, width, 16):
-                    prefetch(observations, index + 4, place)
+                for place in range(0, constants.observation_size, 16):
+                    prefetch(out.observations, index + 4, place)
             if active[index]:
                 if all_legal or logic.is_legal(rules, state, actions[index]):
-                    logic.play(rules, state, actions[index], rewards[index])
+                    logic.play(rules, state, actions[index], out.rewards[index])
                 else:
-                    logic.forfeit(rules, state, rewards[index])
-            terminated[index], truncated[index] = state.terminated, state.truncated
+                    logic.forfeit(rules, state, out.rewards[index])
+            out.terminated[index] = state.terminated
+            out.truncated[index] = state.truncated
             if state.terminated or state.truncated:
-                for word in range(word_count):
+                for word in range(constants.state_words):
                     final_words[np.uint64(finished), word] = words[index, word]
                 finished += 1
                 logic.start(rules, state)
-            movers[index] = state.to_move
-            view.write_observation(rules, state, state.to_move, observations[index])
-            logic.write_mask(rules, state, masks[index])
+            out.movers[index] = state.to_move
+            view.write_observation(rules, state, state.to_move, out.observations[index])
+            logic.write_mask(rules, state, out.masks[index])
         return finished
 
-    return step
+    signature = (
+        numba.types.NamedTuple([_rules_type(kind), int64, int64], StepConstants),
+        _states_type(kind),
+        uint64[:, ::1],
+        int64[::1],
+        boolean[::1],
+        boolean,
+        STEP_ARRAYS_TYPE,
+        uint64[:, ::1],
+    )
+    compiled: Any = kernel(step)
+    return compiled.compile(signature)
+
+
+def _rules_type(kind: Any) -> Any:
+    return numba.typeof(kind.from_flags({}).rules)
+
+
+def _states_type(kind: Any) -> Any:
+    return numba.from_dtype(kind.state_dtype)[::1]

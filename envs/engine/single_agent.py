@@ -1,30 +1,24 @@
-"""The episodes of every single-agent env: a learner in one seat, and an opponent in all the others."""
+"""The episodes of the Gymnasium vector env and the Stable-Baselines3 env, many at a time."""
 
-import functools
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.jit import kernel
-from handzoo.envs.base.actions import one_for_each
-from handzoo.envs.base.agent import Agent
-from handzoo.envs.base.catalog import part
-from handzoo.envs.base.flags import true_or_false, whole_number
+from handzoo.envs.base.actions import action_numbers, one_for_each
 from handzoo.envs.base.game import Game
-from handzoo.envs.base.line_up import LineUp
 from handzoo.envs.base.policy import Masks, Observations
-from handzoo.envs.base.rng import seed_words
-from handzoo.envs.engine.batch import BatchEnv, Indices
-from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED, Array
-from handzoo.envs.render import modes
+from handzoo.envs.engine.episodes import MAX_FALSE_STARTS, EpisodeOptions, Episodes
+from handzoo.envs.engine.games import Indices
+from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED, Array, Moves
 
-Seat = int | Literal["random"]
 
-MAX_FALSE_STARTS = 1000
+class BudgetSpentError(HandzooError):
+    """The last decision of a budget has been made."""
 
 
 class Outcome(NamedTuple):
@@ -35,62 +29,34 @@ class Outcome(NamedTuple):
     truncated: NDArray[np.bool_]
 
 
-class SingleAgentBatch:
-    """An episode runs from the learner's first turn until the game ends or the learner is out of it.
+class SingleAgentBatch(Episodes):
+    """Episodes in many games at once, whose opponent is asked about all of them together.
 
-    A game that ends before that turn holds no decision to learn from, so another is started in its place.
+    Attributes:
+        decisions: The moves made so far, by all seats.
+        budget: If set, play stops when `decisions` reaches it, in the middle of a step, with a
+            `BudgetSpentError`.
     """
 
     def __init__(
-        self,
-        batch: BatchEnv,
-        opponent: Agent,
-        seat: Seat = "random",
-        seed: int | None = None,
-        finish_turn: bool = False,
+        self, game: Game, num_envs: int, opponent: Any, options: EpisodeOptions, seed: int | None = None
     ) -> None:
-        self.batch, self.game, self.num_envs = batch, batch.game, batch.num_envs
-        self.decisions = 0  # By all seats.
-        self.seats, self._seats_to_draw = np.zeros(self.num_envs, np.int64), seats_to_draw(seat, self.game)
+        super().__init__(game, num_envs, opponent, options, seed)
+        self.num_envs = self.games.count
+        self.decisions = 0
+        self.budget: int | None = None
+        self._num_actions = game.num_actions
         self._unpaid = np.zeros(self.num_envs)  # Rewards that no step has handed over yet.
         self._outcomes = np.zeros(self.num_envs, np.int64)  # Of each game's last move, for its learner.
-        self._all = np.arange(self.num_envs)
-        self._finishes_turn = true_or_false("finish_turn", finish_turn)
-        if seed is not None:
-            self.seed(seed)
-        self.opponent = opponent
-
-    @property
-    def opponent(self) -> Agent:
-        """A new opponent takes over the games in progress, drawing anew if it is a mixture."""
-        return self._opponent
-
-    @opponent.setter
-    def opponent(self, agent: Agent) -> None:
-        # Agents are a later layer, and a name or a run may be assigned here at any time.
-        self._seat_opponent(part("handzoo.agents.loading:resolve")(agent, self.game))
-
-    def _seat_opponent(self, policy: Agent) -> None:
-        self._opponent, self._line_up = policy, LineUp([policy] * self.game.players, self.num_envs)
-        if "rng" in vars(self):
-            self._line_up.begin(self._all, self.rng.random)
-
-    @functools.cached_property
-    def rng(self) -> np.random.Generator:
-        """For the seats and the opponent. It is made late, so that copies of a new env differ."""
-        return np.random.default_rng()
-
-    def seed(self, seed: int) -> None:
-        self.batch.seed(seed)
-        self.rng = np.random.default_rng(seed_words(seed, self.num_envs + 1)[-1])
 
     def seed_each(self, seeds: Sequence[int | None]) -> None:
         """Each game is dealt as it would be alone with its seed. None leaves it as it is."""
-        self.batch.seed_each(seeds)
+        self.games.seed_each(seeds)
         if given := [int(seed) for seed in seeds if seed is not None]:
             self.rng = np.random.default_rng(given)
 
     def reset(self, seed: int | None = None) -> None:
+        """Restart every game."""
         if seed is not None:
             self.seed(seed)
         self.restart(self._all)
@@ -100,54 +66,55 @@ class SingleAgentBatch:
         for _ in range(MAX_FALSE_STARTS):
             if not len(games):
                 return
-            movers = self._outcomes[games] = self.batch.start(games)
-            seats = self.seats[games] = self.rng.integers(*self._seats_to_draw, len(games))
+            movers = self.games.start(games)
+            seats = self.rng.integers(*self._seats_to_draw, len(games))
+            self.seats[games] = seats
+            self._outcomes[games] = movers
             self._unpaid[games] = 0
             self._line_up.begin(games, self.rng.random)
-            self._reply(games[movers != seats])
+            self._await_turns(games[movers != seats])
             games = games[self._outcomes[games] < 0]
-        raise too_many_false_starts(self.game)
+        raise self._too_many_false_starts()
 
     def step(self, actions: ArrayLike) -> Outcome:
         """Play each learner's action and the replies. A game that is over is left alone until `restart`."""
-        self.batch.require_start()
+        self.games.require_start()
         is_live = self._outcomes >= 0
-        games = is_live.nonzero()[0]
-        self._reply(self._play(games, one_for_each(actions, self.num_envs)[games]))
-        while self._finishes_turn and len(games := games[self._outcomes[games] == TRUNCATED]):
-            games = games[self.batch.to_move(games) != self.seats[games]]
-            self._outcomes[games] = self.batch.prolong(games)
-            self._reply(games)
-        rewards, self._unpaid = self._unpaid, np.zeros(self.num_envs)
-        has_ended, terminated = is_live & (self._outcomes < 0), is_live & (self._outcomes == TERMINATED)
-        return Outcome(rewards, terminated, has_ended ^ terminated)
+        (games,) = is_live.nonzero()
+        self._await_turns(self._play(games, one_for_each(actions, self.num_envs)[games]))
+        if self._finishes_turn:
+            self._finish_turns(games[self._outcomes[games] == TRUNCATED])
+        rewards = self._unpaid
+        self._unpaid = np.zeros(self.num_envs)
+        terminated = is_live & (self._outcomes == TERMINATED)
+        truncated = is_live & (self._outcomes == TRUNCATED)
+        return Outcome(rewards, terminated, truncated)
 
     def cut_short(self, games: Indices) -> None:
+        """End these games' episodes where they stand."""
         self._outcomes[games] = TRUNCATED
 
     def is_over(self) -> NDArray[np.bool_]:
+        """Whether each game waits for `restart`."""
         return self._outcomes < 0
-
-    def render(self, mode: str | None) -> list[Any]:
-        """Each game as its learner sees it."""
-        tables = zip(self.batch.state, self.seats.tolist(), strict=True)
-        return [modes.render(mode, self.game, state, seat) for state, seat in tables]
 
     def observe(self, games: Indices | None = None) -> tuple[Observations, Masks]:
         """The learner's observations and masks in these games, or in all."""
-        self.batch.require_start()
+        self.games.require_start()
         games = self._all if games is None else games
-        return self.batch.look(games, self.seats[games])
+        return self.game.look(self.games.states, games, self.seats[games])
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """Everything but the opponent itself, as plain arrays that safetensors can store."""
+        self.games.require_start()
+        generator = json.dumps(self.rng.bit_generator.state).encode()
         return {
-            "games": self.batch.state.view(np.uint8).reshape(self.num_envs, -1),
+            "games": self.games.states.view(np.uint8).reshape(self.num_envs, -1).copy(),
             "seats": self.seats.copy(),
             "unpaid": self._unpaid.copy(),
             **self._line_up.snapshot(),
             "decisions": np.array([self.decisions]),
-            "generator": np.frombuffer(json.dumps(self.rng.bit_generator.state).encode(), np.uint8).copy(),
+            "generator": np.frombuffer(generator, np.uint8).copy(),
         }
 
     def restore(self, snapshot: Mapping[str, NDArray[Any]]) -> None:
@@ -158,59 +125,65 @@ class SingleAgentBatch:
         if (snapshot["seats"] != states["to_move"]).any():
             raise HandzooError("The snapshot holds a game in which it is not the learner's turn.")
         self._line_up.restore(snapshot)
-        self.batch.state, self.decisions = states, snapshot["decisions"].item()
-        self.seats[:], self._outcomes[:], self._unpaid[:] = (
-            snapshot["seats"],
-            snapshot["seats"],
-            snapshot["unpaid"],
-        )
+        self.games.assign(states)
+        self.decisions = snapshot["decisions"].item()
+        self.seats[:] = snapshot["seats"]
+        self._outcomes[:] = snapshot["seats"]
+        self._unpaid[:] = snapshot["unpaid"]
         self.rng.bit_generator.state = json.loads(snapshot["generator"].tobytes())
 
-    def _reply(self, games: Indices) -> None:
+    def _await_turns(self, games: Indices) -> None:
         """Let the opponent move in these games until each is over or waits for the learner."""
         while len(games):
-            movers = self._outcomes[games]
-            seen, dice = self.batch.look(games, movers), self.rng.random(len(games))
-            games = self._play(games, self._line_up.act(*seen, games, movers, dice))
+            games = self._reply(games, self._outcomes[games])
+
+    def _finish_turns(self, games: Indices) -> None:
+        """Let the opponent move in these truncated games until each is won or waits for the learner."""
+        while len(games):
+            # The episode stays truncated, but the game may go on, so the learner's mask shows its moves.
+            self._outcomes[games] = TRUNCATED
+            self.games.states["truncated"][games] = False
+            games = games[self.games.to_move(games) != self.seats[games]]
+            if len(games):
+                self._reply(games, self.games.to_move(games))
+            games = games[self._outcomes[games] != TERMINATED]
+
+    def _reply(self, games: Indices, movers: NDArray[np.int64]) -> Indices:
+        """One move of the opponent's in each game. Returns those that wait for another."""
+        observations, masks = self.game.look(self.games.states, games, movers)
+        actions = self._line_up.act(observations, masks, games, movers, self.rng.random(len(games)))
+        return self._play(games, actions)
 
     def _play(self, games: Indices, actions: NDArray[Any]) -> Indices:
-        moves, waiting = self.batch.play(games, actions), np.empty(len(games), np.intp)
+        """One move in each game. Returns those that then wait for the opponent."""
+        if self.budget is not None and self.decisions + len(games) > self.budget:
+            left = self.budget - self.decisions
+            if left > 0:
+                self._play(games[:left], actions[:left])
+            raise BudgetSpentError(f"The budget of {self.budget:,} decisions is spent.")
+        states = self.games.states
+        numbers = action_numbers(actions, self._num_actions)
+        moves = self.game.play(states, games, numbers, may_forfeit=False)
+        while not isinstance(moves, Moves):
+            self._referee.object_to(actions.item(moves), states, games[moves])
+            moves = self.game.play(states, games, numbers, may_forfeit=True)
         self.decisions += len(games)
-        return waiting[: _settle(self.seats, self._unpaid, self._outcomes, games, *moves, waiting)]
+        waiting = np.empty(len(games), np.intp)
+        count = _settle((self.seats, self._unpaid, self._outcomes), games, tuple(moves), waiting)
+        return waiting[:count]
 
 
 @kernel
-def _settle(
-    seats: Array,
-    unpaid: Array,
-    last: Array,
-    games: Array,
-    rewards: Array,
-    outcomes: Array,
-    out: Array,
-    waiting: Array,
-) -> int:
+def _settle(learners: Any, games: Array, moves: Any, waiting: Array) -> int:
     """Note what a move in each game meant for its learner, and list the games that wait for the opponent."""
+    seats, unpaid, last_outcomes = learners
+    rewards, outcomes, is_out = moves
     count = 0
     for row, game in enumerate(games):
-        unpaid[game] += rewards[row, seats[game]]
-        last[game] = TERMINATED if out[row, seats[game]] else outcomes[row]
+        seat = seats[game]
+        outcome = TERMINATED if is_out[row, seat] else outcomes[row]
+        unpaid[game] += rewards[row, seat]
+        last_outcomes[game] = outcome
         waiting[count] = game
-        count += last[game] >= 0 and last[game] != seats[game]
+        count += outcome >= 0 and outcome != seat
     return count
-
-
-def seats_to_draw(seat: object, game: Game) -> tuple[int, int]:
-    if not isinstance(seat, str):
-        first = whole_number("seat", seat, 0, game.players - 1)
-        return first, first + 1
-    if seat != "random":
-        raise HandzooError(f"seat must be 'random' or a number from 0 to {game.players - 1}, not {seat!r}.")
-    return 0, game.players
-
-
-def too_many_false_starts(game: Game) -> HandzooError:
-    return HandzooError(
-        f"{MAX_FALSE_STARTS:,} games of {game} in a row ended before the learner's first turn. "
-        "Choose an earlier seat or another opponent."
-    )

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handzoo.core.jit import internal_inlined, kernel
+from handzoo.core.jit import inlined, kernel
 from handzoo.envs.base.seats import seat_after, small_index
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.rules import HIDDEN, MAX_HITS, MAX_RANK, Rules, State
 
 
 def are_possible(rules: Rules, states: NDArray[np.void]) -> NDArray[np.bool_]:
-    """A hidden card may be 0, which stands for an unknown one."""
+    """Whether play could have led to each state. A hidden card may be 0, which stands for an unknown one."""
     possible = np.empty(len(states), np.bool_)
     _check(rules, states, np.empty(2 * MAX_RANK, np.int16), possible)
     return possible
@@ -20,6 +20,7 @@ def are_possible(rules: Rules, states: NDArray[np.void]) -> NDArray[np.bool_]:
 
 @kernel
 def are_all_dealt(rules: Rules, states: Any) -> bool:
+    """Whether every seat of every state has its hidden card."""
     dealt = True
     for state in states:
         for seat in range(rules.players):
@@ -41,13 +42,15 @@ def _check(rules: Rules, states: Any, counts: NDArray[np.int16], possible: NDArr
         )
 
 
-@internal_inlined
+@inlined
 def _cards_add_up(rules: Rules, state: State, counts: NDArray[np.int16]) -> bool:
+    """Each hand agrees with its `hits` and `visible`, and all of them with `gone`. `counts` is scratch."""
     counts[:] = 0
     for seat in range(rules.players):
-        hand, visible = state.seats[seat], 0
+        hand = state.seats[seat]
         if not 0 <= hand.hits <= rules.max_hits - hand.held:
             return False
+        visible = 0
         for place in range(2 + hand.hits):
             card = np.int64(hand.cards[place])
             if abs(card) > rules.max_rank or (place != HIDDEN and card == 0):
@@ -66,11 +69,14 @@ def _cards_add_up(rules: Rules, state: State, counts: NDArray[np.int16]) -> bool
     return bool(fits)
 
 
-@internal_inlined
+@inlined
 def _standing_fits(rules: Rules, state: State, largest_gain: int) -> bool:
-    played, total = rules.rounds - state.rounds_left, 0
+    """The rounds played so far could have given these scores."""
+    played = rules.rounds - state.rounds_left
     most = played * largest_gain
-    least, fits = -most if rules.mode == logic.SIGNED_TOTAL else 0, 0 <= played <= rules.rounds
+    least = -most if rules.mode == logic.SIGNED_TOTAL else 0
+    fits = 0 <= played <= rules.rounds
+    total = 0
     for seat in range(rules.players):
         hand = state.seats[seat]
         fits &= (least <= hand.score <= most) & (0 <= hand.deal_order <= rules.players)
@@ -78,11 +84,12 @@ def _standing_fits(rules: Rules, state: State, largest_gain: int) -> bool:
     return bool(fits and (rules.mode != logic.MATCH or total >= played))
 
 
-@internal_inlined
+@inlined
 def _turns_fit(rules: Rules, state: State) -> bool:
     """Those before the mover have been asked once more than it has, unless they were done by then."""
     mover = state.seats[state.to_move]
-    fits, asked = state.rounds_left > 0 and logic.may_act(rules, mover.held, mover.hits), mover.hits + 1
+    fits = state.rounds_left > 0 and logic.may_act(rules, mover.held, mover.hits)
+    asked = mover.hits + 1
     for distance in range(1, rules.players + 1):
         seat = seat_after(state.dealer, distance, rules.players)
         asked -= seat == state.to_move

@@ -9,20 +9,29 @@ from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.render.canvas import CHALK, FAINT, GAP, GOLD, TABLE, Canvas, Point, SeatPanels
 from handzoo.envs.render.modes import Frame
 
-RED, BLACK, PAPER, BACK, PATTERN = "#cf2b3a", "#1d2026", "#fffdf7", "#2f5fa8", "#86a9de"
+RED = "#cf2b3a"
+BLACK = "#1d2026"
+PAPER = "#fffdf7"
+BACK = "#2f5fa8"
+PATTERN = "#86a9de"
 
-CARD_WIDTH, CARD_HEIGHT, CARD_PITCH = 54, 76, 60
-NAME_ROOM, TOTAL_ROOM, MARGIN, HEADING = 128, 104, 10, 28
+CARD_WIDTH, CARD_HEIGHT = 54, 76
+CARD_PITCH = 60  # From one card's left edge to the next one's.
+NAME_ROOM = 128
+TOTAL_ROOM = 104
+MARGIN = 10
+HEADING = 28
 MOST_ROWS = 10
 
 
 def draw(game: HitMe, state: np.void, viewer: int | None, scale: int) -> Frame:
+    """One state as `viewer` sees it. None is an onlooker."""
     width = NAME_ROOM + (2 + game.max_hits) * CARD_PITCH + TOTAL_ROOM
-    columns, has_rounds = math.ceil(game.players / MOST_ROWS), game.mode != "round"
+    columns = math.ceil(game.players / MOST_ROWS)
+    has_rounds = game.mode != "round"
     panels = SeatPanels(game.players, columns, (width, CARD_HEIGHT + 2 * MARGIN), scale, HEADING * has_rounds)
     if has_rounds:
-        number = min(game.rounds - state["rounds_left"] + 1, game.rounds)
-        heading = f"{game.mode.replace('_', ' ')}: round {number} of {game.rounds}"
+        heading = f"{game.mode.replace('_', ' ')}: round {game.round_number(state)} of {game.rounds}"
         panels.text(CHALK, heading, (GAP + 4, 22), 24, "midleft")
     # A forfeit ends the episode with rounds left, and shows nothing.
     is_shown = state["rounds_left"] == 0

@@ -32,7 +32,9 @@ class Places(NamedTuple):
 
 @functools.cache
 def places_in(rules: Rules) -> Places:
-    layout, item = observation.layout(rules), np.dtype(np.float32).itemsize
+    """Where the fields lie in an observation under these rules. An absent field is at 0."""
+    layout = observation.layout(rules)
+    item = np.dtype(np.float32).itemsize
     seat = layout["seats"].base
     starts = {name: field[1] for name, field in (layout.fields or {}).items()}
     starts |= {name: starts["seats"] + field[1] for name, field in (seat.fields or {}).items()}
@@ -41,7 +43,9 @@ def places_in(rules: Rules) -> Places:
 
 
 def checked_rows(rules: Rules, observations: ArrayLike) -> Floats:
-    rows, width = np.require(observations, np.float32, ["C", "W"]), observation.size(rules)
+    """An agent's input as compiled code needs it. Only its shape is checked."""
+    rows = np.require(observations, np.float32, ["C", "W"])
+    width = observation.size(rules)
     if rows.ndim != 2 or rows.shape[1] != width:
         raise HandzooError(
             f"This agent takes observations of shape (n, {width}), not {rows.shape}. "
@@ -58,12 +62,14 @@ def hit_or_hold(hits: ArrayLike) -> np.ndarray[tuple[int, ...], np.dtype[np.floa
 
 @inlined
 def whole(value: float, scale: int) -> int:
+    """The whole number that was divided by `scale` to give `value`."""
     scaled = np.float32(value) * np.float32(scale)
     return int(np.rint(scaled if abs(scaled) < 1e9 else np.float32(0)))  # NaN has no whole number.
 
 
 @inlined
 def hidden_card(rules: Rules, at: Places, row: Floats) -> int:
+    """The observer's hidden card."""
     return whole(row[at.total] - row[at.visible], rules.max_rank)
 
 
@@ -75,24 +81,26 @@ def up_card(rules: Rules, at: Places, row: Floats, seat: int, place: int) -> int
 
 @inlined
 def score(rules: Rules, at: Places, row: Floats, seat: int) -> int:
+    """The score of the seat this far to the observer's left."""
     return whole(row[at.scores + seat], score_scale(rules))
 
 
 @kernel
 def decode(rules: Rules, at: Places, rows: Floats, states: NDArray[np.void]) -> None:
-    """Into blank states. Only the fields that the rest follow from are read."""
+    """Into blank states. Only the fields that the rest follow from are read.
+
+    The rows may hold anything, so cards are clipped to the deck's range. The caller checks the result.
+    """
+    most = rules.max_rank
     for index in range(len(states)):
-        state, row, most = states[index], rows[index], rules.max_rank
-        state.terminated = True
-        give(
-            rules,
-            state,
-            0,
-            HIDDEN,
-            min(max(hidden_card(rules, at, row), -most), most) or 1,
-        )
+        state = states[index]
+        row = rows[index]
+        state.terminated = True  # Unless a seat turns out to be to move.
+        hidden = min(max(hidden_card(rules, at, row), -most), most)
+        give(rules, state, 0, HIDDEN, hidden or 1)
         for seat in range(rules.players):
-            hand, start = state.seats[seat], seat * at.seat
+            hand = state.seats[seat]
+            start = seat * at.seat
             for place in range(1 + rules.max_hits):
                 card = min(max(up_card(rules, at, row, seat, place), -most), most)
                 if card == 0:
@@ -103,11 +111,12 @@ def decode(rules: Rules, at: Places, rows: Floats, states: NDArray[np.void]) -> 
             if row[at.dealer + start] > 0.5:
                 state.dealer = seat
             if row[at.to_move + start] > 0.5:
-                state.to_move, state.terminated = seat, False
+                state.to_move = seat
+                state.terminated = False
             if rules.mode != ROUND:
                 hand.score = score(rules, at, row, seat)
                 hand.deal_order = whole(row[at.deal_order + seat], rules.players)
-        is_round = rules.mode == ROUND
-        state.rounds_left = (
-            int(not state.terminated) if is_round else whole(row[at.rounds_left], rules.rounds)
-        )
+        if rules.mode == ROUND:
+            state.rounds_left = int(not state.terminated)
+        else:
+            state.rounds_left = whole(row[at.rounds_left], rules.rounds)

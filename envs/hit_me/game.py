@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,14 @@ from handzoo.envs.hit_me.consistency import are_all_dealt, are_possible
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class HitMe(Game):
+    """A card game in which the total nearest to zero wins, and each player has one hidden card.
+
+    Example:
+        >>> game = handzoo.game("hit_me", players=6, mode="match")
+        >>> game.max_hits, game.decks, game.rounds
+        (5, 2, 6)
+    """
+
     name = "hit_me"
     id = "hit_me_v0"
     state_dtype = logic.STATE
@@ -48,8 +57,14 @@ class HitMe(Game):
 
     @functools.cached_property
     def rules(self) -> logic.Rules:
-        mode = logic.MODES.index(self.mode)
-        return logic.Rules(self.players, self.max_hits, self.max_rank, 2 * self.decks, mode, self.rounds)
+        return logic.Rules(
+            players=self.players,
+            max_hits=self.max_hits,
+            max_rank=self.max_rank,
+            copies=2 * self.decks,
+            mode=logic.MODES.index(self.mode),
+            rounds=self.rounds,
+        )
 
     @property
     def num_actions(self) -> int:
@@ -82,17 +97,44 @@ class HitMe(Game):
         return states
 
     def cards(self, state: np.void) -> list[list[int]]:
-        """Each seat's cards, the hidden one first."""
+        """Every seat's cards, hidden ones included.
+
+        Args:
+            state: One state, such as `states[0]`.
+
+        Returns:
+            A list for each seat, with its hidden card first. That is 0 where the state does not know it.
+
+        Example:
+            >>> from handzoo.envs import hit_me_v0
+            >>> env = hit_me_v0.env()
+            >>> env.reset(options={"deck": [3, -7, 4, 5]})
+            >>> env.game.cards(env.game_state[0])
+            [[3, 4], [-7, 5]]
+        """
         return [hand["cards"][: 2 + hand["hits"]].tolist() for hand in state["seats"][: self.players]]
+
+    def round_number(self, state: np.void) -> int:
+        """The round in progress, counted from 1; or the last, once it is over."""
+        return min(self.rounds - int(state["rounds_left"]) + 1, self.rounds)
+
+    def reveal(self, state: np.void) -> str:
+        known = [seat for seat, cards in enumerate(self.cards(state)) if cards[logic.HIDDEN]]
+        return self._in_words(state, known)
 
     def _describe(self, state: np.void, viewer: int | None) -> str:
         # A forfeit ends the episode with rounds left, and shows nothing.
         is_shown = state["rounds_left"] == 0
+        return self._in_words(state, range(self.players) if is_shown else [viewer])
+
+    def _in_words(self, state: np.void, known: Container[int | None]) -> str:
+        """The table, with the hidden cards of the `known` seats face up."""
         lines = []
         if self.mode != "round":
-            lines.append(f"round {min(self.rounds - state['rounds_left'] + 1, self.rounds)} of {self.rounds}")
+            lines.append(f"round {self.round_number(state)} of {self.rounds}")
         for seat, cards in enumerate(self.cards(state)):
-            hand, is_known = state["seats"][seat], is_shown or seat == viewer
+            hand = state["seats"][seat]
+            is_known = seat in known
             words = [
                 ">" if seat == state["to_move"] and not state["terminated"] else " ",
                 f"{seat_name(seat)}:",
@@ -100,7 +142,11 @@ class HitMe(Game):
                 *(f"{card:+}" for card in cards[1:]),
                 f"= {sum(cards)}" if is_known else f"(showing {sum(cards[1:])})",
             ]
-            notes = ["dealer"] * int(seat == state["dealer"]) + ["held"] * int(hand["held"])
+            notes = []
+            if seat == state["dealer"]:
+                notes.append("dealer")
+            if hand["held"]:
+                notes.append("held")
             if self.mode not in ("round", "winner_deals"):
                 notes.append(f"score {hand['score']}")
             lines.append(", ".join([" ".join(words), *notes]))

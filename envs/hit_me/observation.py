@@ -17,7 +17,8 @@ from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, MATCH, ROUND, WINNER_DEA
 Floats = NDArray[np.float32]
 
 # Enough for every kind of card and every place. A load runs on into later fields, which are never stored.
-KINDS, PLACES = width_of(32, np.float32), width_of(16, np.float32)
+KINDS = width_of(32, np.float32)
+PLACES = width_of(16, np.float32)
 COUNTING = np.arange(32, dtype=np.float32)
 AS_FLOAT = np.array([0, 1], np.float32)  # A look-up is quicker than converting a truth value.
 
@@ -25,7 +26,8 @@ AS_FLOAT = np.array([0, 1], np.float32)  # A look-up is quicker than converting 
 @functools.cache
 def layout(rules: Rules) -> np.dtype[np.void]:
     """One observation as a record, in the order that `write_observation` fills it."""
-    kinds, places = 2 * rules.max_rank, 1 + rules.max_hits
+    kinds = 2 * rules.max_rank
+    places = 1 + rules.max_hits
     seat = [
         ("dealer", ()),
         ("to_move", ()),
@@ -47,19 +49,22 @@ def layout(rules: Rules) -> np.dtype[np.void]:
 
 
 def size(rules: Rules) -> int:
+    """The length of an observation."""
     return layout(rules).itemsize // np.dtype(np.float32).itemsize
 
 
 @inlined
 def score_scale(rules: Rules) -> int:
+    """What a score is divided by in an observation."""
     return rules.rounds if rules.mode == MATCH else rules.rounds * rules.max_rank
 
 
 @inlined
 def write_observation(rules: Rules, state: State, observer: int, out: Floats) -> None:
-    """Fill all of `out`."""
+    """Fill all of `out`. Each helper writes from the place `at` on, and returns the next place."""
     observer = small_index(observer)
-    dealer, mover = state.dealer, -1 if state.terminated else state.to_move
+    dealer = state.dealer
+    mover = -1 if state.terminated else state.to_move
     at = _write_own(rules, state, observer, out)
     for distance in range(rules.players):
         seat = seat_after(observer, distance, rules.players)
@@ -77,7 +82,9 @@ def write_observation(rules: Rules, state: State, observer: int, out: Floats) ->
 
 @inlined
 def _write_own(rules: Rules, state: State, observer: int, out: Floats) -> int:
-    kinds, own_total = 2 * rules.max_rank, total(state, observer)
+    """The fields from `hidden` to `odds`. `kind`, `card` and `unseen` have a SIMD lane for each kind."""
+    kinds = 2 * rules.max_rank
+    own_total = total(state, observer)
     kind = load(COUNTING, 0, KINDS)
     card = kind - rules.max_rank + (rules.max_rank - 1 < kind)
     store_first(out, 0, kinds, card == state.seats[observer].cards[HIDDEN])
@@ -88,14 +95,18 @@ def _write_own(rules: Rules, state: State, observer: int, out: Floats) -> int:
     store_first(out, kinds, kinds, unseen / rules.copies)
     at = _write_sum(rules, own_total, out, 2 * kinds)
     helpful = unseen * (abs(card + own_total) < abs(np.float32(own_total)))
-    helpful, unseen = if_above(kind, kinds - 1, 0, helpful), if_above(kind, kinds - 1, 0, unseen)
+    # The lanes past the last kind hold other fields, and must not be summed.
+    helpful = if_above(kind, kinds - 1, 0, helpful)
+    unseen = if_above(kind, kinds - 1, 0, unseen)
     out[np.uint64(at)] = add_up(helpful) / max(add_up(unseen), np.float32(1))
     return at + 1
 
 
 @inlined
 def _write_hand(rules: Rules, state: State, seat: int, out: Floats, at: int) -> int:
-    hand, places = state.seats[seat], 1 + rules.max_hits
+    """A seat's fields from `held` on."""
+    hand = state.seats[seat]
+    places = 1 + rules.max_hits
     out[np.uint64(at)] = AS_FLOAT[np.uint8(hand.held)]
     at += 1
     cards = load(hand.cards, FIRST_UP, PLACES) / rules.max_rank
@@ -107,6 +118,7 @@ def _write_hand(rules: Rules, state: State, seat: int, out: Floats, at: int) -> 
 
 @inlined
 def _write_sum(rules: Rules, value: int, out: Floats, at: int) -> int:
+    """A sum of cards, and the thermometer of its distance from zero."""
     out[np.uint64(at)] = np.float32(value) / np.float32(rules.max_rank)
     store_first(out, at + 1, 2 * rules.max_rank, load(COUNTING, 0, KINDS) < abs(np.float32(value)))
     return at + 1 + 2 * rules.max_rank

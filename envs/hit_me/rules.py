@@ -9,7 +9,9 @@ from handzoo.core.jit import inlined
 from handzoo.envs.base.rng import advance, scramble, two_below
 from handzoo.envs.base.seats import place_score, seat_after, small_index
 
-MAX_PLAYERS, MAX_HITS, MAX_RANK = 20, 10, 13
+MAX_PLAYERS = 20
+MAX_HITS = 10
+MAX_RANK = 13
 HOLD, HIT = 0, 1
 HIDDEN, FIRST_UP = 0, 1  # Places in a seat's cards.
 MODES = ("round", "match", "running_total", "signed_total", "winner_deals")
@@ -46,6 +48,8 @@ State = Any  # One record of STATE.
 
 
 class Rules(NamedTuple):
+    """The flags as compiled code takes them."""
+
     players: int
     max_hits: int
     max_rank: int
@@ -62,16 +66,19 @@ def kind_of(rules: Rules, card: int) -> int:
 
 @inlined
 def card_of(rules: Rules, kind: int) -> int:
+    """The inverse of `kind_of`."""
     return kind - rules.max_rank + (kind >= rules.max_rank)
 
 
 @inlined
 def total(state: State, seat: int) -> int:
+    """The sum of a seat's cards, the hidden one included."""
     return int(state.seats[seat].visible + state.seats[seat].cards[HIDDEN])
 
 
 @inlined
 def may_act(rules: Rules, held: bool, hits: int) -> bool:
+    """Whether a seat is still asked to hit or hold in this round."""
     return (not held) & (hits < rules.max_hits)
 
 
@@ -116,8 +123,10 @@ def worst_total(rules: Rules) -> int:
 def draw(rules: Rules, state: State) -> int:
     """The top card of the deck, which stays in it until `give` is called."""
     if state.next_card:
-        card, state.next_card = state.next_card, 0
+        card = state.next_card
+        state.next_card = 0
         return int(card)
+    # Rejection sampling: pick any card of the whole deck, until it is one that has not been dealt.
     while True:
         state.deck_rng = advance(state.deck_rng)
         kind, copy = two_below(state.deck_rng, 2 * rules.max_rank, rules.copies)
@@ -127,6 +136,7 @@ def draw(rules: Rules, state: State) -> int:
 
 @inlined
 def give(rules: Rules, state: State, seat: int, place: int, card: int) -> None:
+    """Move a card from the deck to a place in a seat's hand."""
     state.gone[small_index(kind_of(rules, card))] += 1
     state.seats[seat].cards[place] = card
     if place != HIDDEN:
@@ -135,6 +145,7 @@ def give(rules: Rules, state: State, seat: int, place: int, card: int) -> None:
 
 @inlined
 def gather_cards(rules: Rules, state: State) -> None:
+    """Put every card back in the deck, and give the turn to the dealer's left."""
     for kind in range(2 * MAX_RANK):
         state.gone[kind] = 0
     state.to_move = seat_after(state.dealer, 1, rules.players)
@@ -156,7 +167,9 @@ def deal_card(rules: Rules, state: State, number: int) -> None:
 
 @inlined
 def deal(rules: Rules, state: State, dealer: int) -> None:
-    state.dealer, last_dealt = dealer, state.seats[dealer].deal_order
+    """Begin a round, from a whole deck."""
+    state.dealer = dealer
+    last_dealt = state.seats[dealer].deal_order
     for seat in range(rules.players):
         state.seats[seat].deal_order -= state.seats[seat].deal_order > last_dealt
     state.seats[dealer].deal_order = rules.players
@@ -169,6 +182,7 @@ def deal(rules: Rules, state: State, dealer: int) -> None:
 
 @inlined
 def start(rules: Rules, state: State) -> None:
+    """Begin an episode. The last seat deals first."""
     state.rounds_left = rules.rounds
     state.terminated = state.truncated = False
     state.next_card = 0
@@ -200,11 +214,13 @@ def act(rules: Rules, state: State, action: int) -> bool:
     else:
         hand.held = True
     # From the farthest seat to the nearest, with no early exit for the processor to guess wrong.
-    following, anyone = mover, False
+    following = mover
+    anyone = False
     for distance in range(rules.players, 0, -1):
         seat = seat_after(mover, distance, rules.players)
         is_asked = may_act(rules, state.seats[seat].held, state.seats[seat].hits)
-        following, anyone = seat if is_asked else following, anyone | is_asked
+        following = seat if is_asked else following
+        anyone |= is_asked
     state.to_move = following
     return anyone
 
@@ -225,9 +241,10 @@ def play(rules: Rules, state: State, action: int, rewards: NDArray[Any]) -> None
 @inlined
 def settle_round(rules: Rules, state: State, rewards: NDArray[Any]) -> int:
     """Show the cards, update the standing and pay what is due now. Returns the next dealer."""
-    best, winners = round_cost(total(state, 0)), 0
+    best = round_cost(total(state, 0))
     for seat in range(1, rules.players):
         best = min(best, round_cost(total(state, seat)))
+    winners = 0
     for seat in range(rules.players):
         winners += round_cost(total(state, seat)) == best
     for seat in range(rules.players):
@@ -248,9 +265,11 @@ def settle_round(rules: Rules, state: State, rewards: NDArray[Any]) -> int:
 
 @inlined
 def forfeit(rules: Rules, state: State, rewards: NDArray[Any]) -> None:
+    """End the episode with the worst result for the seat to move, in all that is not yet paid."""
     state.terminated = True
     if rules.players == 1:
-        rewards[0] -= worst_total(rules) * (rules.rounds if rules.mode == SIGNED_TOTAL else state.rounds_left)
+        unpaid_rounds = rules.rounds if rules.mode == SIGNED_TOTAL else state.rounds_left
+        rewards[0] -= worst_total(rules) * unpaid_rounds
         return
     payments = state.rounds_left if rules.mode == WINNER_DEALS else 1
     for seat in range(rules.players):
@@ -259,22 +278,25 @@ def forfeit(rules: Rules, state: State, rewards: NDArray[Any]) -> None:
 
 @inlined
 def _winner_who_dealt_longest_ago(rules: Rules, state: State, best: int) -> int:
-    chosen, earliest = 0, rules.players + 1
+    chosen = 0
+    earliest = rules.players + 1
     for distance in range(1, rules.players + 1):
         seat = seat_after(state.dealer, distance, rules.players)
         if round_cost(total(state, seat)) == best and state.seats[seat].deal_order < earliest:
-            chosen, earliest = seat, state.seats[seat].deal_order
+            chosen = seat
+            earliest = state.seats[seat].deal_order
     return chosen
 
 
 @inlined
 def _pay_final_standing(rules: Rules, state: State, rewards: NDArray[Any]) -> None:
-    best, leaders = standing_cost(rules, state.seats[0].score), 0
+    best = standing_cost(rules, state.seats[0].score)
     if rules.players == 1:
         rewards[0] -= best if rules.mode == SIGNED_TOTAL else 0
     elif rules.mode != WINNER_DEALS:
         for seat in range(1, rules.players):
             best = min(best, standing_cost(rules, state.seats[seat].score))
+        leaders = 0
         for seat in range(rules.players):
             leaders += standing_cost(rules, state.seats[seat].score) == best
         for seat in range(rules.players):

@@ -19,11 +19,15 @@ from handzoo.envs.hit_me.game import HitMe
 
 
 class StackedDecks(SetUp):
+    """The option `deck` of `reset`, and `info["last_round"]`."""
+
     options = ("deck",)
-    _stack: list[int]
+    _stack: list[int]  # The stacked cards that this round has yet to draw.
 
     def __init__(self, game: HitMe, rules: Any, states: States, options: Mapping[str, Any]) -> None:
-        self.game, self._rounds_left, self.watches = game, game.rounds, game.rounds > 1
+        self.game = game
+        self.watches = game.rounds > 1
+        self._rounds_left = game.rounds
         self._shown = _nothing_shown(game.players, game.max_hits)
         if "deck" in options:
             self._stacks = _checked_stacks(game, options["deck"])
@@ -38,9 +42,11 @@ class StackedDecks(SetUp):
 
     def after_move(self, states: States) -> bool:
         shown = self._shown.copy()
-        if _shown_copier()(states, shown) == self._rounds_left:
+        rounds_left = _shown_copier()(states, shown)
+        if rounds_left == self._rounds_left:
             return False
-        self._rounds_left, self._shown = self._rounds_left - 1, shown
+        self._rounds_left = rounds_left
+        self._shown = shown
         if self.steers and self._rounds_left:
             self._redeal(states)
         return True
@@ -78,18 +84,20 @@ def _shown_copier() -> Any:
 
 
 def _is_list(value: object) -> bool:
-    return (isinstance(value, Sequence) and not isinstance(value, str | bytes)) or (
-        isinstance(value, np.ndarray) and value.ndim > 0
-    )
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
 def _checked_stacks(game: HitMe, deck: Any) -> list[list[int]]:
+    """The cards to put on top of the deck in each round."""
     if not _is_list(deck):
         raise HandzooError(f"deck must be a list of cards, or one such list for each round, not {deck!r}.")
     rounds = deck if all(map(_is_list, deck)) else [deck]
     if len(rounds) > game.rounds:
         raise HandzooError(f"deck stacks {len(rounds)} rounds, but the episode has {game.rounds}.")
-    limit, copies = game.max_rank, game.rules.copies
+    limit = game.max_rank
+    copies = game.rules.copies
     stacks = [[whole_number("A card in deck", card, -limit, limit) for card in cards] for cards in rounds]
     for stack in stacks:
         for card, count in collections.Counter(stack).items():

@@ -19,26 +19,31 @@ class HitMeState(SpielState):
 
     def __init__(self, spiel_game: Any, states: States | None = None) -> None:
         super().__init__(spiel_game, states)
-        self._to_deal, self._is_drawing = 0, False
+        self._to_deal = 0  # The round's opening cards that chance has yet to deal.
+        self._is_drawing = False  # Whether a hit waits for its card.
         self._face_down: dict[int, int] = {}  # By seat, where in the history this round's card was dealt.
         if states is None:
             self._take_back_the_deal()
 
     @staticmethod
     def outline(game: HitMe) -> Outline:
-        longest, kinds = game.rounds * game.players * game.max_hits, 2 * game.max_rank
-        cards, payments = (
-            longest + 2 * game.rounds * game.players,
-            game.rounds if game.mode == "winner_deals" else 1,
+        decisions = game.rounds * game.players * game.max_hits
+        payments = game.rounds if game.mode == "winner_deals" or game.players == 1 else 1
+        lowest, highest = game.return_range if game.players == 1 else (-payments, payments)
+        return Outline(
+            longest=decisions,
+            lowest_return=lowest,
+            highest_return=highest,
+            chance_outcomes=2 * game.max_rank,
+            pays_on_the_way=payments > 1,
+            chance_nodes=decisions + 2 * game.rounds * game.players,
+            has_perfect_recall=game.rounds == 1,
         )
-        returns: tuple[int, int] = (-payments, payments)
-        if game.players == 1:
-            returns, payments = (-game.rounds * logic.worst_total(game.rules), 0), game.rounds
-        return Outline(longest, *returns, kinds, payments > 1, cards, has_perfect_recall=game.rounds == 1)
 
     @staticmethod
     def seated(game: HitMe, decoded: States) -> States:
-        seats, last = decoded["seats"][0, : game.players], game.players - 1
+        seats = decoded["seats"][0, : game.players]
+        last = game.players - 1
         if game.mode == "winner_deals":
             # The last seat dealt first, so it may always be the one that dealt longest ago.
             turn = last - int(np.where(seats["deal_order"], seats["deal_order"], np.inf).argmin())
@@ -53,7 +58,7 @@ class HitMeState(SpielState):
         return int(pyspiel.PlayerId.CHANCE) if self._to_deal or self._is_drawing else super().current_player()
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        left = self.game.rules.copies - self.states["gone"][0, : 2 * self.game.max_rank]
+        left = self._in_deck()
         stock = int(left.sum())
         return [(kind, count / stock) for kind, count in enumerate(left.tolist()) if count]
 
@@ -61,8 +66,8 @@ class HitMeState(SpielState):
         """The same play, with the other seats' hidden cards dealt again from those unseen by `player`."""
         history = self.history()
         places = [] if self.is_terminal() else [at for seat, at in self._face_down.items() if seat != player]
-        unseen = self.game.rules.copies - self.states["gone"][0, : 2 * self.game.max_rank]
-        stock = np.repeat(np.arange(len(unseen)), unseen).tolist() + [history[at] for at in places]
+        in_deck = self._in_deck()
+        stock = np.repeat(np.arange(len(in_deck)), in_deck).tolist() + [history[at] for at in places]
         stock.sort()  # Or the same dice would betray the true cards.
         for at in places:
             history[at] = stock.pop(min(int(sampler() * len(stock)), len(stock) - 1))
@@ -71,17 +76,18 @@ class HitMeState(SpielState):
             state.apply_action(action)
         return state
 
-    def __str__(self) -> str:
-        """The whole state, since OpenSpiel's tools tell states apart by their text."""
-        lines = [super().__str__(), f"cards: {self.game.cards(self.states[0])}"]
-        return "\n".join(lines + ([f"history: {self.history_str()}"] if self._has_history else []))
-
     def words_for(self, player: int, with_recall: bool) -> str:
         """Like the env's observation, this holds the whole round, and of earlier ones only the standing."""
         lines = [f"seen by {seat_name(player)}", self.game.describe(self.states[0], player)]
         if self.game.mode == "winner_deals":
             lines.append(f"order of dealing: {self.states['seats']['deal_order'][0, : self.game.players]}")
-        return "\n".join(lines + ["drawing"] * self._is_drawing)
+        if self._is_drawing:
+            lines.append("drawing")
+        return "\n".join(lines)
+
+    def _in_deck(self) -> Any:
+        """The copies of each kind of card that have not been dealt."""
+        return self.game.rules.copies - self.states["gone"][0, : 2 * self.game.max_rank]
 
     def _legal_actions(self, player: int) -> list[int]:
         return [logic.HOLD, logic.HIT]
@@ -95,7 +101,8 @@ class HitMeState(SpielState):
         if self._to_deal or self._is_drawing:
             self._draw(action)
         elif action == logic.HIT and not self.is_terminal():
-            self._is_drawing, self._rewards = True, np.zeros(self.game.players)
+            self._is_drawing = True
+            self._rewards = np.zeros(self.game.players)
         else:
             self._play(action)
 
@@ -122,5 +129,7 @@ class HitMeState(SpielState):
             self._take_back_the_deal()
 
     def _take_back_the_deal(self) -> None:
+        """The rules deal a round by themselves, but here each card must come from a chance node."""
         logic.gather_cards(self.game.rules, self.states[0])
-        self._to_deal, self._face_down = 2 * self.game.players, {}
+        self._to_deal = 2 * self.game.players
+        self._face_down = {}

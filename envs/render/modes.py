@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.base.catalog import CATALOG, part
+from handzoo.envs.base.display import Picture
 from handzoo.envs.base.flags import one_of
 from handzoo.envs.base.game import Game
 
@@ -19,10 +20,12 @@ Frame = NDArray[np.uint8]  # (height, width, 3)
 
 
 def render_metadata(modes: tuple[str, ...] = RENDER_MODES) -> dict[str, Any]:
+    """The part of an env's `metadata` that tells a library how it renders."""
     return {"render_modes": list(modes), "render_fps": FPS}
 
 
 def checked_mode(mode: object, modes: tuple[str, ...] = RENDER_MODES) -> str | None:
+    """`mode`, if it is None or one of `modes`."""
     checked: str | None = one_of("render_mode", mode, (None, *modes))
     return checked
 
@@ -40,9 +43,11 @@ def render(mode: str | None, game: Game, state: np.void, viewer: int) -> Any:
 def picture(game: Game, state: np.void, viewer: int | None = None, scale: int = 1) -> Frame:
     """One state, showing only what `viewer` may see; None is an onlooker. A game has one size of picture."""
     require("pygame", "render")
-    if (drawing := CATALOG[game.id].drawing) is None:
+    drawing = CATALOG[game.id].drawing
+    if drawing is None:
         raise HandzooError(f"{game.id} has no drawing, so its only render_mode is 'ansi'.")
-    return part(drawing)(game, state, viewer, scale)  # type: ignore[no-any-return]
+    frame: Frame = part(drawing)(game, state, viewer, scale)
+    return frame.view(Picture)
 
 
 def show(frame: Frame, title: str) -> None:
@@ -60,5 +65,6 @@ def show(frame: Frame, title: str) -> None:
 
 
 def close(mode: str | None) -> None:
+    """Close the window, if this mode opened one."""
     if mode == "human" and (pygame := sys.modules.get("pygame")):
         pygame.display.quit()

@@ -10,6 +10,7 @@ import pytest
 import handzoo
 from handzoo import HandzooError
 from handzoo.envs import chopsticks_v0, hit_me_v0
+from handzoo.envs.hit_me.rules import MODES
 
 SPLITS = [{}, {"revive": False}, {"splits": False}, {"nubs": True}, {"nubs": True, "revive": False}]
 
@@ -126,6 +127,47 @@ def test_random_games_are_the_compiled_envs(module, flags):
         np.testing.assert_array_equal(left.deal_order[same], standing["deal_order"])
         np.testing.assert_array_equal(left.to_move[same], states["to_move"][same])
     assert (after.terminated | after.truncated).sum() > 20
+
+
+@pytest.mark.parametrize("auto_reset", [False, True])
+@pytest.mark.parametrize(
+    ("module", "flags"),
+    [
+        (chopsticks_v0, {"players": 3, "random_start": True}),
+        (hit_me_v0, {"players": 1, "mode": "signed_total", "rounds": 2}),
+        *[(hit_me_v0, {"mode": mode}) for mode in MODES],
+    ],
+    ids=lambda value: str(value) if isinstance(value, dict) else "",
+)
+def test_a_state_has_the_same_dtypes_in_64_bit_mode_so_scan_can_carry_it(module, flags, auto_reset):
+    env = module.jax_env(auto_reset=auto_reset, **flags)
+
+    def dtypes(state):
+        return [leaf.dtype for leaf in jax.tree.leaves(state)]
+
+    key = jax.random.key(0)
+    usual = jax.eval_shape(env.init, key)
+    with jax.enable_x64():
+        first = jax.eval_shape(env.init, key)
+        second = jax.eval_shape(env.step, first, np.int64(1), key)
+    assert dtypes(usual) == dtypes(first) == dtypes(second)
+
+
+def test_a_key_plays_the_same_games_in_64_bit_mode():
+    def play():
+        env = hit_me_v0.jax_env(max_rank=3, max_hits=1, mode="running_total", auto_reset=True)
+
+        def move(state, turn):
+            after = env.step(state, *turn)
+            return after, after
+
+        turns = jnp.arange(20) % 3 % 2, keys(1, 20)
+        return jax.tree.leaves(jax.lax.scan(move, jax.jit(env.init)(jax.random.key(0)), turns)[1])
+
+    with jax.enable_x64():
+        wide = play()
+    for ours, usual in zip(wide, play(), strict=True):
+        np.testing.assert_array_equal(ours, usual, strict=True)
 
 
 def test_every_deal_is_as_likely_as_from_a_shuffled_deck():

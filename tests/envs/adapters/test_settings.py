@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecMonitor
 import handzoo
 from handzoo import HandzooError, agents
 from handzoo.envs import chopsticks_v0, hit_me_v0
+from handzoo.envs.sb3 import OneSeatVecEnv
 from tests.envs.adapters.players import first_legal, last_legal
 
 HIT_ME, CHOPSTICKS = handzoo.game("hit_me"), handzoo.game("chopsticks")
@@ -163,15 +164,51 @@ def test_a_library_may_ask_for_pictures_that_it_never_draws():
     assert result.stdout == "True\n" and 'pip install ".[render]"' in result.stderr
 
 
-def test_a_gymnasium_that_miscounts_same_step_episodes_is_named(monkeypatch):
-    monkeypatch.setattr(gymnasium, "__version__", "1.2.2")
-    with pytest.warns(UserWarning, match="NextStep"):
-        gymnasium.make_vec("handzoo/HitMe-v0", 2)
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("reads_mode", [True, False])
+def test_gymnasiums_episode_statistics_are_right_by_default(reads_mode):
+    """Before Gymnasium 1.4 the wrapper takes every env to restart in the next step, whatever its mode."""
+    options = {"opponent": first_legal, "seat": 0, "players": 1, "mode": "match", "rounds": 3}
+    envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(
+        gymnasium.make_vec("handzoo/HitMe-v0", 2, **options)
+    )
+    if not reads_mode:
+        envs._autoreset_mode = gymnasium.vector.AutoresetMode.NEXT_STEP
+    envs.reset(seed=[1, 2])
+    for _ in range(16):
+        envs.step(np.zeros(2, int))
+
+    singles = [gymnasium.make("handzoo/HitMe-v0", **options) for _ in range(2)]
+    returns = []
+    for seeds in ([1, 2], *[[None, None]] * 3):
+        for env, seed in zip(singles, seeds, strict=True):
+            env.reset(seed=seed)
+            returns.append(sum(env.step(0)[1] for _ in range(3)))
+    assert list(envs.return_queue) == returns
+    assert list(envs.length_queue) == [3] * 8
+
+
+def test_a_reset_mask_restarts_only_its_games():
+    envs = gymnasium.make_vec("handzoo/Chopsticks-v0", 2, seat=0)
+    with pytest.raises(HandzooError, match="reset"):
+        envs.reset(options={"reset_mask": np.array([True, False])})
+    opening = envs.reset()[0]["observation"]
+    later = envs.step([0, 0])[0]["observation"]
+    seen, _ = envs.reset(options={"reset_mask": np.array([True, False])})
+    assert np.array_equal(seen["observation"], [opening[0], later[1]])
+    with pytest.raises(HandzooError, match="reset_mask must be 2 booleans"):
+        envs.reset(options={"reset_mask": [1, 0]})
+
+
+def test_an_env_made_without_a_loader_takes_agents_and_no_names():
+    assert OneSeatVecEnv(HIT_ME, 2, first_legal).reset().shape == (2, HIT_ME.observation_size)
+    with pytest.raises(HandzooError, match="not a str"):
+        OneSeatVecEnv(HIT_ME, 2, "random")
 
 
 @pytest.mark.parametrize("size", [1, 512])
 def test_finish_turn_truncates_only_when_the_learner_is_to_move(size):
-    envs = handzoo.vec_env("chopsticks", size, opponent=first_legal, seat=0, max_moves=1, finish_turn=True)
+    envs = handzoo.vec_env("chopsticks", size, opponent=first_legal, seat=0, max_moves=1)
     envs.reset()
     info = envs.step(np.zeros(size, int))[3][0]
     assert info["TimeLimit.truncated"]

@@ -1,6 +1,7 @@
 """The Gymnasium env, the Gymnasium vector env and the Stable-Baselines3 VecEnv."""
 
 import copy
+import itertools
 import pickle
 
 import gymnasium
@@ -15,6 +16,7 @@ from stable_baselines3.common.vec_env import VecMonitor
 import handzoo
 from handzoo import HandzooError, agents
 from handzoo.envs import chopsticks_v0, hit_me_v0
+from handzoo.envs.engine.single_agent import BudgetSpentError
 from handzoo.envs.illegal import ForfeitWarning
 from handzoo.envs.render import modes
 from tests.envs.adapters.players import first_legal, last_legal, random_actions
@@ -48,8 +50,8 @@ def from_vector(name, seed, **options):
     return seen["observation"][0], seen["action_mask"][0], step
 
 
-def from_next_step_vector(name, seed, **options):
-    return from_vector(name, seed, autoreset_mode=gymnasium.vector.AutoresetMode.NEXT_STEP, **options)
+def from_same_step_vector(name, seed, **options):
+    return from_vector(name, seed, autoreset_mode=gymnasium.vector.AutoresetMode.SAME_STEP, **options)
 
 
 def from_vec_env(name, seed, **options):
@@ -65,7 +67,7 @@ def from_vec_env(name, seed, **options):
 
 
 adapters = pytest.mark.parametrize(
-    "adapter", [from_gymnasium, from_vector, from_next_step_vector, from_vec_env]
+    "adapter", [from_gymnasium, from_vector, from_same_step_vector, from_vec_env]
 )
 
 
@@ -96,7 +98,9 @@ def test_every_seat_gets_its_own_views_and_rewards_from_the_aec_game(adapter, na
     for seed in range(12):
         seat = seed % table.game.players
         agent = f"player_{seat}"
-        observation, mask, step = adapter(name, seed, opponent=first_legal, seat=seat, **flags)
+        observation, mask, step = adapter(
+            name, seed, opponent=first_legal, seat=seat, finish_turn=False, **flags
+        )
         table.reset(seed)
         owed, terminated, truncated = play_until_turn_of(agent, table), False, False
         while not (terminated or truncated):
@@ -123,11 +127,59 @@ def test_a_win_pays_one_and_a_loss_costs_one_whoever_moved_last(adapter, seat):
 
 @adapters
 @pytest.mark.parametrize("max_moves", [1, 2])
-def test_the_move_limit_only_truncates_and_shows_the_learners_own_view(adapter, max_moves):
-    *_, step = adapter("chopsticks", 0, opponent=first_legal, seat=0, max_moves=max_moves)
+def test_without_finish_turn_the_move_limit_is_exact_and_shows_the_learners_own_view(adapter, max_moves):
+    *_, step = adapter("chopsticks", 0, opponent=first_legal, seat=0, max_moves=max_moves, finish_turn=False)
     observation, _, *outcome = step(0)
     assert outcome == [0, False, True]
     assert observation.reshape(4, 5).argmax(axis=1).tolist() == [1, max_moves, 1, 2]
+
+
+@adapters
+@pytest.mark.parametrize("flags", [{"fingers": 3}, {"players": 3, "fingers": 3}], ids=str)
+def test_a_truncated_episode_ends_on_the_learners_turn_of_the_unlimited_game(adapter, flags):
+    table, rng, ends = chopsticks_v0.raw_env(**flags), np.random.default_rng(0), set()
+    for max_moves, seat in itertools.product(range(3, 11), range(table.game.players)):
+        agent = f"player_{seat}"
+        _, mask, step = adapter(
+            "chopsticks", 0, opponent=first_legal, seat=seat, max_moves=max_moves, **flags
+        )
+        table.reset()
+        play_until_turn_of(agent, table)
+        terminated = truncated = False
+        while not (terminated or truncated):
+            action = rng.choice(np.flatnonzero(mask))
+            observation, mask, reward, terminated, truncated = step(action)
+            table.step(action)
+            assert reward == pytest.approx(table.rewards[agent] + play_until_turn_of(agent, table))
+            moves = table.game_state["moves"][0]
+            assert terminated == (table.is_over or table.is_out(seat))
+            assert truncated == (moves >= max_moves and not terminated)
+        assert np.array_equal(observation, table.observe(agent)["observation"])
+        ends.add((bool(truncated), bool(moves > max_moves)))
+    assert {(True, True), (True, False), (False, True)} <= ends
+
+
+def test_the_last_mask_of_a_truncated_episode_holds_the_learners_moves():
+    options = {"opponent": first_legal, "seat": 0, "max_moves": 1}
+    game = handzoo.game("chopsticks")
+    (expected,) = game.encode(game.position([[1, 2], [1, 2]]))[1]
+    one = gymnasium.make(IDS["chopsticks"], **options)
+    next_step = gymnasium.make_vec(IDS["chopsticks"], 1, **options)
+    same_step = gymnasium.make_vec(IDS["chopsticks"], 1, autoreset_mode="SameStep", **options)
+    for env in (one, next_step, same_step):
+        env.reset()
+    assert np.array_equal(one.step(0)[0]["action_mask"], expected)
+    assert np.array_equal(next_step.step([0])[0]["action_mask"][0], expected)
+    assert np.array_equal(same_step.step([0])[4]["final_obs"][0]["action_mask"], expected)
+
+
+def test_a_budget_stops_play_in_the_middle_of_a_step():
+    envs = handzoo.vec_env("chopsticks", 8, seat=0, seed=0)
+    envs.reset()
+    envs._batch.budget = 11
+    with pytest.raises(BudgetSpentError, match="11 decisions"):
+        envs.step(np.zeros(8, int))
+    assert envs.decisions == envs._batch.state["moves"].sum() == 11
 
 
 @adapters
@@ -229,10 +281,8 @@ def test_an_illegal_move_in_a_batch_changes_nothing_or_forfeits():
     assert rewards.tolist() == [0, -1, 0] and terminated.tolist() == [False, True, False]
 
 
-def test_next_step_mode_restarts_one_step_late_and_ignores_that_action():
-    envs = gymnasium.make_vec(
-        IDS["hit_me"], 2, opponent=first_legal, illegal="raise", autoreset_mode="NextStep"
-    )
+def test_the_vector_env_restarts_one_step_late_and_ignores_that_action():
+    envs = gymnasium.make_vec(IDS["hit_me"], 2, opponent=first_legal, illegal="raise")
     envs.reset(seed=0)
     seen, _, terminated, _, _ = envs.step([0, 1])
     assert terminated.tolist() == [True, False] and not seen["action_mask"][0].any()
@@ -349,6 +399,6 @@ def test_a_reference_answers_one_game_as_it_answers_a_batch(flags):
     batch.reset()
     for _ in range(8):
         step = batch.step(rng.integers(2, size=200))
-    holds = [env._game._answer(observation)[0] for observation in step.observation]
+    holds = [env._episodes._shortcut(observation)[0] for observation in step.observation]
     np.testing.assert_allclose(holds, env.opponent(step.observation, step.action_mask)[:, 0], atol=1e-4)
     assert np.std(holds) > 0.2
