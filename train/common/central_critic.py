@@ -10,7 +10,7 @@ import torch
 from handzoo.core.mlp import Floats
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations
-from handzoo.train.common.neural import ActorCritic
+from handzoo.train.common.networks import ActorCritic
 from handzoo.train.settings import MMDSettings
 
 
@@ -19,14 +19,17 @@ class AsymmetricActorCritic(ActorCritic):
 
     def __init__(self, game: Game, settings: MMDSettings, rng: np.random.Generator) -> None:
         super().__init__(game, settings, game.num_actions, rng)
-        self._own = game.observation_size
-        wide = settings.model_copy(update={"hidden": settings.central_critic})
-        self.central = ActorCritic(game, wide, game.num_actions, rng, seats=game.players)
+        self._own_width = game.observation_size
+        central_settings = settings.model_copy(update={"hidden": settings.central_critic})
+        self.central = ActorCritic(game, central_settings, game.num_actions, rng, seats=game.players)
 
     def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        return super().forward(observations[:, : self._own], masks)
+        """The outputs of the mover's own two heads."""
+        return super().forward(observations[:, : self._own_width], masks)
 
     @torch.no_grad()
-    def judge(self, observations: Observations, masks: Masks) -> tuple[Floats, Floats]:
-        values = self.central.values(torch.as_tensor(observations, device=self.actor.bias.device))
-        return super().judge(observations[:, : self._own], masks)[0], values.cpu().numpy().T
+    def predict(self, observations: Observations, masks: Masks) -> tuple[Floats, Floats]:
+        """The mover's own probabilities, and the centralised critic's action values."""
+        values = self.central.values(self._on_device(observations))
+        probabilities, _ = super().predict(observations[:, : self._own_width], masks)
+        return probabilities, values.cpu().numpy().T

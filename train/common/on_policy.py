@@ -1,7 +1,7 @@
 """A learner with one actor-critic, which learns from each round of play and then forgets it."""
 
 import abc
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import numpy as np
 import torch
@@ -9,44 +9,48 @@ from numpy.typing import NDArray
 
 from handzoo.agents.trained import NetworkPolicy
 from handzoo.core.files import Tensors
-from handzoo.envs.base.game import Game
 from handzoo.train.common import neural
 from handzoo.train.common.experience import Decisions, Experience
 from handzoo.train.common.loop import Learner, Schedule
+from handzoo.train.common.networks import ActorCritic
+from handzoo.train.common.neural import OwnSettings
 from handzoo.train.common.sections import joined, section
-from handzoo.train.settings import NeuralSettings
-
-Own = TypeVar("Own", bound=NeuralSettings)
 
 
-class OnPolicyLearner(Learner, Generic[Own]):
-    played: Decisions  # By the last call of `play`.
+class OnPolicyLearner(Learner, Generic[OwnSettings]):
+    """A subclass gives `play`, which sets `played`, and `loss`."""
 
-    def __init__(self, game: Game, settings: Own, experience: Experience, rng: np.random.Generator) -> None:
-        self.settings, self.experience = settings, experience
-        self.weights = neural.Weights.of(self.network(game, rng), settings)
+    played: Decisions
 
-    def network(self, game: Game, rng: np.random.Generator) -> neural.ActorCritic:
-        return neural.ActorCritic(game, self.settings, game.num_actions, rng)
+    def __init__(self, settings: OwnSettings, experience: Experience, model: ActorCritic) -> None:
+        self.settings = settings
+        self.experience = experience
+        self.weights = neural.Weights.of(model, settings)
 
     @property
     def decisions(self) -> int:
         return self.experience.decisions
 
     @abc.abstractmethod
-    def loss(self, batch: Decisions, schedule: Schedule) -> torch.Tensor: ...
+    def loss(self, batch: Decisions, schedule: Schedule) -> torch.Tensor:
+        """The actor's and the critic's loss on a minibatch."""
 
     def learn(self, schedule: Schedule, rng: np.random.Generator) -> None:
         self.fit(schedule, rng)
         self.weights.update_average()
 
     def fit(self, schedule: Schedule, rng: np.random.Generator) -> None:
-        rate, count = neural.learning_rate(self.settings, schedule.progress), len(self.played.actions)
-        batches = max(1, round(count / self.settings.batch_size))
-        for epoch in range(self.settings.epochs if count else 0):
-            played = self.played.take(rng.permutation(count)) if epoch else self.played
-            for columns in zip(*(np.array_split(column, batches) for column in played), strict=True):
-                self.weights.descend(self.loss(Decisions(*columns), schedule), rate)
+        """Make `epochs` passes over the last round, in equal minibatches of about `batch_size`."""
+        count = len(self.played.actions)
+        if count == 0:
+            return
+        learning_rate = neural.learning_rate(self.settings, schedule.progress)
+        minibatches = max(1, round(count / self.settings.batch_size))
+        for epoch in range(self.settings.epochs):
+            # A round comes already shuffled.
+            shuffled = self.played.take(rng.permutation(count)) if epoch else self.played
+            for columns in zip(*(np.array_split(column, minibatches) for column in shuffled), strict=True):
+                self.weights.descend(self.loss(Decisions(*columns), schedule), learning_rate)
 
     def latest(self) -> NetworkPolicy:
         return self.weights.model.policy()
@@ -62,4 +66,5 @@ class OnPolicyLearner(Learner, Generic[Own]):
         self.experience.restore(section(tensors, "experience"))
 
     def tensor(self, array: NDArray[Any]) -> torch.Tensor:
+        """The array on the learner's device."""
         return torch.as_tensor(array, device=self.settings.device)

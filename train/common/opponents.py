@@ -14,7 +14,12 @@ from handzoo.train.settings import POOL, SELF, Shared
 
 
 class Opponents:
-    """`policy` stays one object throughout, so a game in progress keeps the opponent that it drew."""
+    """The learner's latest self, a pool of its past selves, or a fixed agent.
+
+    Attributes:
+        policy: The opponent. It stays one object, so a game in progress keeps the self that it drew.
+        rival: The same, or None in self-play, where a learner may learn from every seat's moves.
+    """
 
     def __init__(self, game: Game, settings: Shared) -> None:
         self._capacity = settings.pool_size if settings.opponent == POOL else 0
@@ -36,9 +41,11 @@ class Opponents:
             self._past.append(latest)
 
     def snapshot(self) -> Tensors:
+        """The pool."""
         return joined(**{str(age): policy.tensors() for age, policy in enumerate(self._past)})
 
     def restore(self, tensors: Tensors, kind: type[Storable]) -> None:
+        """Take the pool of a `snapshot`, whose members are of this class."""
         count = len({name.partition("/")[0] for name in tensors})
         self._past = [kind.from_tensors(section(tensors, str(age))) for age in range(count)]
 

@@ -9,16 +9,20 @@ from typing import Any
 
 import torch
 
-MOMENTUM, SQUARE_DECAY = 0.9, 0.99
+MOMENTUM = 0.9  # β₁
+SQUARE_DECAY = 0.99  # β₂
 STEPS_BETWEEN_BASES = 20
 
 
 class Soap(torch.optim.Optimizer):
+    """Matrices are preconditioned on both sides. Biases get Adam's step."""
+
     def __init__(self, params: Iterable[torch.Tensor], lr: float) -> None:
         super().__init__(params, {"lr": lr})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        """Update every parameter that has a gradient."""
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:
@@ -27,27 +31,28 @@ class Soap(torch.optim.Optimizer):
 
 def _direction(gradient: torch.Tensor, state: dict[str, torch.Tensor]) -> torch.Tensor:
     if not state:
-        state.update(
-            step=torch.tensor(0.0), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient)
-        )
+        state["step"] = torch.tensor(0.0)
+        state["mean"] = torch.zeros_like(gradient)
+        state["square"] = torch.zeros_like(gradient)
     step = int(state["step"].add_(1))
     mean = state["mean"].lerp_(gradient, (1 - MOMENTUM) / (1 - MOMENTUM**step))
     if gradient.ndim == 1:
-        return _normalised(mean, gradient, state["square"], step)
-    left = _basis(gradient, state, "left", step)
-    right = _basis(gradient.T, state, "right", step)
-    return (
-        left @ _normalised(left.T @ mean @ right, left.T @ gradient @ right, state["square"], step) @ right.T
-    )
+        return _adam_step(mean, gradient, state["square"], step)
+
+    left = _eigenbasis(gradient, state, "left", step)
+    right = _eigenbasis(gradient.T, state, "right", step)
+    rotated_mean = left.T @ mean @ right
+    rotated_gradient = left.T @ gradient @ right
+    return left @ _adam_step(rotated_mean, rotated_gradient, state["square"], step) @ right.T
 
 
-def _normalised(mean: torch.Tensor, gradient: torch.Tensor, square: torch.Tensor, step: int) -> torch.Tensor:
+def _adam_step(mean: torch.Tensor, gradient: torch.Tensor, square: torch.Tensor, step: int) -> torch.Tensor:
     square.lerp_(gradient.square(), (1 - SQUARE_DECAY) / (1 - SQUARE_DECAY**step))
     # Just after a change of basis, `square` can be far too small for the new directions.
     return (mean / square.sqrt().add_(1e-8)).clamp_(-1, 1)
 
 
-def _basis(gradient: torch.Tensor, state: dict[str, torch.Tensor], side: str, step: int) -> torch.Tensor:
+def _eigenbasis(gradient: torch.Tensor, state: dict[str, torch.Tensor], side: str, step: int) -> torch.Tensor:
     if step == 1:
         state[f"{side}_covariance"] = gradient.new_zeros(len(gradient), len(gradient))
     covariance = state[f"{side}_covariance"].addmm_(gradient, gradient.T, beta=SQUARE_DECAY)
