@@ -23,7 +23,7 @@ import handzoo
 from handzoo import configs
 from handzoo.envs import chopsticks_v0
 from handzoo.evaluation import curve_point
-from handzoo.train.common.loop import Schedule, generator
+from handzoo.train.common.loop import generator, train_one_round
 from handzoo.train.common.opponents import Opponents
 from handzoo.train.ppo import SelfPlayPPO
 from handzoo.train.settings import PPOSettings
@@ -36,7 +36,8 @@ SECONDS_EACH = 40
 class EverySeat(gymnasium.Env):
     """An AEC env as a single agent's."""
 
-    observation_space, action_space = GAME.observation_space["observation"], GAME.action_space
+    observation_space = GAME.observation_space["observation"]
+    action_space = GAME.action_space
 
     def __init__(self):
         self.table = chopsticks_v0.env()
@@ -78,10 +79,7 @@ def ours():
     opponents = Opponents(GAME, settings)
     learner = SelfPlayPPO(GAME, settings, opponents, generator(0))
     while learner.decisions < settings.length:
-        rng, schedule = generator(0, learner.decisions), Schedule(settings, learner.decisions)
-        opponents.update(learner.latest(), schedule.progress)
-        learner.play(schedule, rng)
-        learner.learn(schedule, rng)
+        train_one_round(learner, opponents, settings, seed=0)
         yield learner.model.num_timesteps, learner.result()
 
 
@@ -98,7 +96,8 @@ class Timing:
 
 def measure(recipe):
     next(recipe())
-    timing, updates = Timing(), recipe()
+    timing = Timing()
+    updates = recipe()
     began = time.process_time()
     for timing.steps, policy in updates:
         timing.seconds += time.process_time() - began

@@ -56,6 +56,7 @@ def test_an_edited_rule_is_compiled_again_by_whatever_imports_it(run, tmp_path):
     assert run() == "3 compiled"
 
 
+@pytest.mark.slow
 def test_damaged_files_are_compiled_again(run, tmp_path):
     run()
     for damage in (lambda data: b"", lambda data: data[:-50], lambda data: data[:-50] + bytes(50)):
@@ -65,17 +66,20 @@ def test_damaged_files_are_compiled_again(run, tmp_path):
     assert run() == "2 cached"
 
 
+@pytest.mark.slow
 def test_a_read_only_cache_is_read_and_what_it_lacks_is_compiled(run):
     assert run("1", READ_ONLY + SCRIPT) == run() == "2 compiled"
     assert [run(x, READ_ONLY + SCRIPT) for x in ("1", "0.5")] == ["2 cached", "1.5 compiled"]
 
 
+@pytest.mark.slow
 def test_processes_that_save_at_once_keep_their_specialisations_apart(start, run):
     for racer in [start(x) for x in ("1", "0.5", "1")]:
         assert racer.communicate()[0].split()[0] in ("2", "1.5")
     assert [run("1"), run("0.5")] == ["2 cached", "1.5 cached"]
 
 
+@pytest.mark.slow
 def test_processors_are_kept_apart(run):
     other = {"NUMBA_CPU_NAME": "generic"}
     assert [run(), run(**other), run(**other), run()] == ["2 compiled", "2 compiled", "2 cached", "2 cached"]

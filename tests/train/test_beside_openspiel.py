@@ -14,6 +14,7 @@ from handzoo.train import nfsp
 from handzoo.train.common import neural
 from handzoo.train.common.dqn import DQN
 from handzoo.train.common.loop import generator
+from handzoo.train.common.networks import ActorCritic
 from handzoo.train.settings import NFSPSettings
 from tests.train.small import Unrecorded
 
@@ -52,7 +53,7 @@ def trained():
 
 def copied(network):
     """Into both heads."""
-    model = neural.ActorCritic(GAME, NFSPSettings.for_game(GAME, OURS), 2, generator(0))
+    model = ActorCritic(GAME, NFSPSettings.for_game(GAME, OURS), 2, generator(0))
     model.trunk[0].load_state_dict(network.model[0][0].state_dict())
     for head in (model.actor, model.critic):
         head.load_state_dict(network.model[1].state_dict())

@@ -8,7 +8,7 @@ import handzoo
 from handzoo import HandzooError, configs
 from handzoo.train import mmd
 from handzoo.train.common.loop import Schedule, generator
-from handzoo.train.common.play import Play
+from handzoo.train.common.play import Play, PlayOptions
 from handzoo.train.runs.run import Checkpoint
 from handzoo.train.training import train
 from tests.train.small import Unrecorded, small_config
@@ -28,7 +28,7 @@ def after_play(game=GAME, **changes):
 def test_it_is_shown_each_seat_in_turn_from_the_mover():
     game = handzoo.game("hit_me", players=3)
     _, settings = made(mmd.MirrorDescent, "mmd", game)
-    play = Play(game, settings, None, generator(0), is_central=True)
+    play = Play(game, settings, None, generator(0), PlayOptions(is_central=True))
     for move in range(4):
         play.turn((np.arange(32) >> move) % 2 * play.seen.action_mask[:, 1], None, generator(1))
     states = play._env.state
@@ -41,8 +41,8 @@ def test_only_its_values_depend_on_the_other_seats():
     learner, _ = after_play()
     wide, masks = learner.played.observations, learner.played.masks
     own, others = np.hsplit(wide, 2)
-    policy, values = learner.weights.model.judge(wide, masks)
-    same_policy, other_values = learner.weights.model.judge(np.hstack([own, others[::-1]]), masks)
+    policy, values = learner.weights.model.predict(wide, masks)
+    same_policy, other_values = learner.weights.model.predict(np.hstack([own, others[::-1]]), masks)
     np.testing.assert_array_equal(policy, same_policy)
     assert not np.allclose(values, other_values)
     np.testing.assert_allclose(learner.latest()(own, masks), policy, atol=1e-6)
@@ -54,7 +54,7 @@ def test_it_learns_from_returns_and_teaches_every_move_to_the_seats_own_heads():
     model.central.critic.bias.data[:] = torch.tensor([0.5, -0.2])
     model.critic.bias.data[:] = torch.tensor([-0.1, 0.3])
     learner.loss(batch, schedule).backward()
-    policy, central = model.judge(batch.observations, batch.masks)
+    policy, central = model.predict(batch.observations, batch.masks)
     own = model(torch.tensor(batch.observations), torch.tensor(batch.masks))[1].detach().numpy().T
     aim = np.exp((own + 0.0001 * np.log(policy + 1e-30)) / 0.3001) * batch.masks
     aim /= aim.sum(axis=1, keepdims=True)

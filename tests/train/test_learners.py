@@ -15,6 +15,7 @@ from handzoo.train import training
 from handzoo.train.common.experience import Experience
 from handzoo.train.common.loop import Schedule, generator
 from handzoo.train.common.opponents import Opponents
+from handzoo.train.common.play import PlayOptions
 from handzoo.train.runs.run import Checkpoint
 from handzoo.train.settings import LEARNERS as SETTINGS
 from tests.train.small import LEARNERS, Unrecorded, small_config, with_rivals
@@ -30,7 +31,8 @@ def learn(config, seed=0, run=None):
 
 def experience_of(game, **changes):
     settings = SETTINGS["tabular"].for_game(game, {"budget": 10**6, "num_envs": 16, "steps": 1, **changes})
-    return Experience(game, settings, Opponents(game, settings), generator(0), **settings.off_policy)
+    options = PlayOptions(**settings.off_policy)
+    return Experience(game, settings, Opponents(game, settings), generator(0), options)
 
 
 def played(experience, rounds, value=lambda observations: np.zeros(len(observations))):
@@ -133,7 +135,9 @@ def test_it_learns_chopsticks(learner):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("opponent", ["self", "pool", "rule_of_thumb"])
+@pytest.mark.parametrize(
+    "opponent", ["pool", *(pytest.param(name, marks=pytest.mark.slow) for name in ("self", "rule_of_thumb"))]
+)
 def test_hit_me_goes_on_from_a_checkpoint_as_if_unbroken(learner, opponent):
     lines = ["flags.max_rank=2", "flags.max_hits=1", "flags.players=3", with_rivals(learner, opponent)]
     config, run = small_config(learner, *lines, name="hit_me_winner_deals"), Unrecorded()
@@ -147,6 +151,7 @@ def test_hit_me_goes_on_from_a_checkpoint_as_if_unbroken(learner, opponent):
     np.testing.assert_equal(*ends)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["nfsp", "psro", "rnad"])
 def test_a_new_family_learns_a_small_deck(learner):
     table = [f"{learner}.{line}" for line in ("num_envs=256", "batch_size=512", "hidden=[32]")]

@@ -17,6 +17,10 @@ from handzoo.train.training import run_folder, train
 from tests.train.small import LEARNERS, outcome, small_config, small_lines, with_rivals
 
 DISK_FULL = OSError(errno.ENOSPC, "No space left on device")
+# Whole runs are slow. That each network resumes from its checkpoint is a quick test in test_learners.py.
+TABULAR_QUICKLY = [
+    pytest.param(name, marks=() if name == "tabular" else pytest.mark.slow) for name in LEARNERS
+]
 
 
 def stop_at_call(monkeypatch, owner, name, number, error):
@@ -32,7 +36,7 @@ def stop_at_call(monkeypatch, owner, name, number, error):
     return calls
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", TABULAR_QUICKLY)
 def test_the_seed_alone_decides_the_weights(tmp_path, learner):
     first, again, other = (
         outcome(train(small_config(learner), seed, tmp_path / str(index)).folder)
@@ -42,7 +46,7 @@ def test_the_seed_alone_decides_the_weights(tmp_path, learner):
     assert first[0] != other[0]
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", TABULAR_QUICKLY)
 @pytest.mark.parametrize(
     "owner, name, number, error", [(Run, "log", 17, KeyboardInterrupt()), (os, "fsync", 9, DISK_FULL)]
 )

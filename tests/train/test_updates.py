@@ -9,8 +9,9 @@ from handzoo import HandzooError, configs
 from handzoo.agents.uniform import uniform
 from handzoo.envs.base.agent import Mixture
 from handzoo.train import mmd, nfsp, psro, rnad
-from handzoo.train.common import neural, soap
+from handzoo.train.common import networks, soap
 from handzoo.train.common.dqn import DQN, Transitions
+from handzoo.train.common.empirical_game import meta_strategy
 from handzoo.train.common.experience import Decisions
 from handzoo.train.common.loop import Schedule, generator
 from handzoo.train.common.memory import Memory, Reservoir
@@ -38,7 +39,7 @@ class Outputs(torch.nn.Module):
         )
 
     def forward(self, observations, masks):
-        return self.logits.masked_fill(masks.T == 0, neural.ILLEGAL_LOGIT).log_softmax(0), self.q
+        return self.logits.masked_fill(masks.T == 0, networks.ILLEGAL_LOGIT).log_softmax(0), self.q
 
     def values(self, observations):
         return self.q
@@ -122,7 +123,7 @@ def test_rnad_phases_in_the_averaged_policy_over_half_an_iteration():
     second = learner.weights.average(*seen)[0].detach()
     learner.play(Schedule(settings, 100_000), generator(1))
     for decisions, share in ((100_000, 0), (112_500, 0.25), (150_000, 1), (199_000, 1)):
-        found = learner.anchor_logs(*seen, Schedule(settings, decisions))
+        found = learner.anchor_log_probs(*seen, Schedule(settings, decisions))
         np.testing.assert_allclose(found, first + share * (second - first), 1e-5)
 
 
@@ -158,7 +159,7 @@ def test_a_transition_runs_to_the_same_seats_next_move_or_to_the_end():
 def test_dqn_aims_at_the_target_networks_best_legal_value(case):
     batch, model, _, values = case
     settings = LEARNERS["nfsp"].for_game(GAME, {"budget": 10**6, "discount": 0.5})
-    dqn = DQN(GAME, settings, neural.ActorCritic(GAME, settings, GAME.num_actions, generator(0)))
+    dqn = DQN(GAME, settings, networks.ActorCritic(GAME, settings, GAME.num_actions, generator(0)))
     dqn.weights.model, dqn._target = model, (target := Outputs(np.random.default_rng(1)))
     batch.masks[0] = 0
     rows = {"actions": batch.actions, "rewards": batch.returns, "next_masks": batch.masks}
@@ -210,7 +211,7 @@ def test_a_reservoir_keeps_every_row_equally_often():
 def test_the_meta_solver_finds_the_equilibrium_of_a_table():
     """Rock, paper and scissors for uneven stakes, with a fourth move that loses to all."""
     wins = np.array([[0, 0, 2, 1], [1, 0, 0, 1], [0, 5, 0, 1], [0, 0, 0, 0]], float)
-    np.testing.assert_allclose(psro.meta_strategy(wins - wins.T), [5 / 8, 2 / 8, 1 / 8, 0], atol=0.003)
+    np.testing.assert_allclose(meta_strategy(wins - wins.T), [5 / 8, 2 / 8, 1 / 8, 0], atol=0.003)
 
 
 @pytest.mark.parametrize("players", [2, 3])
@@ -243,7 +244,7 @@ def test_psro_hands_over_the_mixture_that_solves_its_table():
     learner, _ = made(psro.ResponseOracles, "psro")
     learner._responses = [learner.latest(), learner.latest()]
     learner._payoffs = np.array([[0, -1, 1], [1, 0, -2], [-1, 2, 0]], float)
-    learner._begin(learner._oracle.weights.model, generator(0))
+    learner._begin_iteration(learner._oracle.weights.model, generator(0))
     assert isinstance(learner.result(), Mixture)
     assert learner.result().weights == pytest.approx([0.5, 0.25, 0.25], abs=0.003)
 
@@ -305,7 +306,7 @@ def test_half_precision_changes_only_rounding_and_no_older_record():
     game, outputs = handzoo.game("hit_me"), []
     for half in (False, True):
         learner, _ = made(mmd.MirrorDescent, "mmd", game, half_precision=half)
-        outputs.append(learner.weights.model.judge(*game.encode(game.new_states(50, 0)))[1])
+        outputs.append(learner.weights.model.predict(*game.encode(game.new_states(50, 0)))[1])
     assert 0 <= np.abs(outputs[0] - outputs[1]).max() < 0.03 * np.abs(outputs[0]).max()
-    assert (outputs[0] != outputs[1]).any() == neural.CPU_HAS_HALF
+    assert (outputs[0] != outputs[1]).any() == networks.CPU_HAS_HALF
     assert "half_precision" not in configs.load("hit_me").record()["ppo"]

@@ -158,7 +158,7 @@ class Play:
         allowed = self._spend(len(actions))
         if allowed < len(actions):
             self.seen = self._env.step(actions, active=self._games < allowed)
-            raise BudgetSpentError(self.budget)
+            raise BudgetSpentError(f"The budget of {self.budget:,} decisions is spent.")
         self.seen = self._env.step(actions)
 
     def _step_on(self, states: States, rows: Indices, actions: Indices) -> Moves:
@@ -166,7 +166,7 @@ class Play:
         allowed = self._spend(len(rows))
         moves = self._game.play(states, rows[:allowed], actions[:allowed])
         if allowed < len(rows):
-            raise BudgetSpentError(self.budget)
+            raise BudgetSpentError(f"The budget of {self.budget:,} decisions is spent.")
         return cast(Moves, moves)
 
     def _rewards(self, step: Step, critic: Critic, rng: np.random.Generator) -> Floats:
