@@ -1,7 +1,10 @@
 """Runs small enough for a test."""
 
+import pytest
+
 from handzoo import configs
 from handzoo.agents.stored import run_format
+from handzoo.cli.app import main
 
 LEARNERS = ("ppo", "mmd", "nfsp", "psro", "rnad", "tabular")
 OWN = {
@@ -47,3 +50,10 @@ class Unrecorded:
 
     def restore(self):
         return self.start
+
+
+def command(*arguments):
+    """Run `handzoo` in this process, and require that it succeeds."""
+    with pytest.raises(SystemExit) as ended:
+        main([str(argument) for argument in arguments])
+    assert not ended.value.code

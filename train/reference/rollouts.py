@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats
 from handzoo.envs.base.policy import sample_actions
 from handzoo.envs.hit_me.rules import ROUND, Rules
@@ -71,6 +72,18 @@ class Rollouts:
         self.nodes, ended = moved, moved["to_move"] == OVER
         self._waiting = self.rng.integers(1, self.rules.players, len(moved))
         self.nodes[ended], self.reach[ended] = self._deal(int(ended.sum())), 1
+
+    def snapshot(self) -> Tensors:
+        """The rounds in progress, for a checkpoint. The caller saves `rng`."""
+        nodes = self.nodes.view(np.uint8)
+        return {"nodes": nodes, "reach": self.reach, "waiting": self._waiting, "values": self.values}
+
+    def restore(self, tensors: Tensors) -> None:
+        """Go back to a `snapshot`."""
+        self.nodes = tensors["nodes"].view(self.nodes.dtype)
+        self.reach = tensors["reach"]
+        self._waiting = tensors["waiting"]
+        self.values = tensors["values"]
 
     def _seen_from(self, distances: Any, reach: Floats) -> Floats:
         around = (distances[:, None] + np.arange(self.rules.players)) % self.rules.players

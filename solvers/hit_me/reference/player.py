@@ -1,5 +1,6 @@
 """A network over public positions, playing from the env's observations."""
 
+import copy
 import dataclasses
 import functools
 from typing import ClassVar, Self
@@ -11,6 +12,7 @@ from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats, Network
 from handzoo.core.sparse import SparseNetwork
 from handzoo.envs.base.agent import HasWeights, PolicyAgent
+from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import Rules
@@ -57,6 +59,15 @@ class NetworkPlayer(PolicyAgent, HasWeights):
         if isinstance(self.stored, Stored) and self.stored.game == self.game:
             return self.stored.certificate.get("upper")
         return None
+
+    def for_game(self, game: Game) -> Self:
+        """A network for two players plays any number of rounds."""
+        is_same_round = game.flags | {"rounds": self.game.rounds} == self.game.flags
+        if game == self.game or not (is_same_round and game.players == 2):
+            return self
+        player = copy.copy(self)
+        vars(player)["game"] = game
+        return player
 
     def tensors(self) -> Tensors:
         """The policy network, the value network of a best response to it, and any endgame weights."""

@@ -6,15 +6,17 @@ import pytest
 
 import handzoo
 from handzoo import agents
+from handzoo.core.mlp import Network
 from handzoo.evaluation.matches import duel, play, turns
-from handzoo.solvers.hit_me.bounds.certify import bound_exploitability
-from handzoo.solvers.hit_me.exact.best_response import exploitability
+from handzoo.evaluation.scoring import requested
+from handzoo.solvers.hit_me.bounds import certify
+from handzoo.solvers.hit_me.bounds.confidence import lower_limit, upper_limit
+from handzoo.solvers.hit_me.bounds.responder import LOWER, UPPER
 from handzoo.solvers.hit_me.reference import shipped
-from handzoo.train.reference import build
-from handzoo.train.reference.learner import Learner, Settings
 
 PUBLISHED = handzoo.game("hit_me")
 STORED = shipped.stored("hit_me_v0-reference-2")
+UPWARD_BIAS = 0.2  # What a brief fit may add to the upper estimate, as a share of the certified bound.
 
 
 def test_the_solution_states_its_bounds():
@@ -30,13 +32,53 @@ def test_the_shipped_weights_are_small():
     assert sum(path.stat().st_size for path in shipped.FOLDER.parents[1].rglob("*.safetensors")) < 15_000_000
 
 
+def disagreements(player):
+    """The ways in which fresh samples contradict the certificate that this player carries.
+
+    Bounds from so few walks are mostly room for unseen mistakes, so this compares the estimates behind them.
+    The lower is what one real response gains. The upper also counts what that response overlooks.
+    """
+    game, certificate = player.game, player.stored.certificate
+    responders, walks = certify.prepare(game, certify.opponents_of(player, game), effort=0.03, seed=12345)
+    if game.players == 2:
+        for responder in responders:
+            responder.estimator.looked_at = 4  # Enough cards at each draw to remove most of the upward bias.
+    else:
+        walks //= 2  # Each costs ten times as much, and these certificates are wider.
+    gains = certify.sample_returns(responders, walks)[0].mean(axis=2)
+    lower, upper = gains[:, LOWER], gains[:, UPPER]
+    checks = {
+        "a response gains more": lower_limit(lower) > certificate["upper"],
+        "the upper estimate is higher": lower_limit(upper) > certificate["upper"] * (1 + UPWARD_BIAS),
+        "the upper estimate is lower": upper_limit(upper) < certificate["lower"],
+    }
+    return {name for name, is_failed in checks.items() if is_failed}
+
+
+def spoiled(player, scale):
+    """With its outputs scaled toward even odds, under the same certificate."""
+    weights, biases = player.stored.policy.weights, player.stored.policy.biases
+    policy = Network((*weights[:-1], weights[-1] * scale), (*biases[:-1], biases[-1] * scale))
+    return dataclasses.replace(player, stored=dataclasses.replace(player.stored, policy=policy))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", shipped.ALL_IDS)
 def test_fresh_samples_agree_with_the_certificate(name):
-    game, certificate = shipped.stored(name).game, shipped.stored(name).certificate
-    bounds = bound_exploitability(game, agents.load(name, game), effort=0.03, seed=12345)
-    assert bounds.lower <= certificate["upper"]
-    assert certificate["lower"] <= bounds.upper < certificate["upper"] + 0.025
+    assert disagreements(agents.load(name, shipped.stored(name).game)) == set()
+
+
+@pytest.mark.slow
+def test_a_slightly_spoiled_reference_fails_that_check():
+    # It is exploitable by about 0.003, where the certificate says 0.0023 at most.
+    assert "the upper estimate is higher" in disagreements(spoiled(agents.load("solved", PUBLISHED), 0.5))
+
+
+@pytest.mark.slow
+def test_so_does_the_earlier_reference_under_the_present_ones_certificate():
+    earlier = agents.load("hit_me_v0-reference-1", PUBLISHED)
+    claimed = dataclasses.replace(earlier.stored, certificate=STORED.certificate)
+    assert "the upper estimate is higher" in disagreements(dataclasses.replace(earlier, stored=claimed))
 
 
 @pytest.mark.parametrize("name", shipped.REFERENCE_IDS.values())
@@ -61,7 +103,10 @@ def test_an_earlier_reference_loads_by_its_id_and_was_replaced_by_a_better(key, 
 
 def test_the_released_reference_has_the_weights_that_it_was_released_with():
     released = "f660241892f962960110ac7d8ca26252a837c0d94d080abe8ec3db2d5e84d158"
-    assert shipped.digest(agents.load("hit_me_v0-reference-1", PUBLISHED).stored.networks) == released
+    assert (
+        shipped.digest(agents.load("hit_me_v0-reference-1", PUBLISHED).stored.networks.read_bytes())
+        == released
+    )
 
 
 def test_weights_that_are_not_the_certified_ones_are_refused(tmp_path):
@@ -121,33 +166,10 @@ def test_another_large_round_is_bounded_but_has_no_reference():
     assert 0.1 < scores["exploitability"]["lower"] < scores["exploitability"]["upper"] < 0.4
 
 
-@pytest.mark.slow
-def test_a_build_learns_resumes_and_keeps_to_its_settings(tmp_path, monkeypatch):
-    game = handzoo.game("hit_me", max_rank=3, max_hits=1)
-    settings = Settings(steps=300, rounds=64, policy_layers=(32, 32), critic_layers=(32, 32))
-    step, taken = Learner.step, []
-
-    def interrupted_once(learner):
-        taken.append(learner.steps_done)
-        if len(taken) == 120:
-            raise KeyboardInterrupt
-        return step(learner)
-
-    monkeypatch.setattr(build, "STEPS_BETWEEN_CHECKPOINTS", 100)
-    monkeypatch.setattr(Learner, "step", interrupted_once)
-    with pytest.raises(KeyboardInterrupt):
-        build.train(game, settings, tmp_path, "cpu")
-    networks = build.train(game, settings, tmp_path, "cpu")
-    assert taken[120:] == list(range(100, 300))
-
-    certificate = build.certify(game, networks, effort=0.02, seed=0)
-    exact = exploitability(agents.load(tmp_path), game)
-    assert exact < 0.02  # rule_of_thumb has 0.051.
-    assert certificate["lower"] <= exact <= certificate["upper"]
-    scores = handzoo.evaluate("random", game, reference=tmp_path, baselines=False).scores
-    assert (scores.reference, scores.reference_id) == ("bounded", f"reference-{certificate['sha256'][:12]}")
-    with pytest.raises(handzoo.HandzooError, match="This agent plays"):
-        agents.load(tmp_path, "hit_me")
-    assert json.loads(networks.with_suffix(".json").read_text()) == certificate
-    with pytest.raises(handzoo.HandzooError, match="other settings"):
-        build.train(game, dataclasses.replace(settings, seed=1), tmp_path, "cpu")
+def test_a_match_of_a_length_that_was_never_certified_has_a_heuristic_reference():
+    for rounds, kind in ((2, "bounded"), (3, "heuristic")):
+        game = handzoo.game("hit_me", mode="match", rounds=rounds)
+        assert handzoo.solve(game).to_dict()["reference"] == kind
+        for reference in (None, "solved", "hit_me_v0-match-1"):
+            with requested("random", game, {}, reference=reference) as (request, _):
+                assert request.scores({}).reference == kind
