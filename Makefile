@@ -6,8 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 # The sweep trains on every core, and then train finds each run finished and prints its scorecard.
 run: .venv/train.stamp
-	$(BIN)/handzoo sweep hit_me hit_me_one_hit chopsticks --seeds 1
-	$(BIN)/handzoo train chopsticks hit_me_one_hit hit_me --resume
+	$(BIN)/handzoo sweep hit_me hit_me_one_hit chopsticks --learner ppo --seeds 1
+	$(BIN)/handzoo train chopsticks hit_me_one_hit hit_me --learner ppo --resume
 
 test: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses 2

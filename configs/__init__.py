@@ -3,15 +3,15 @@
 import functools
 import os
 import tomllib
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from handzoo.agents.stored import run_format
 from handzoo.configs.suite import TASKS
 from handzoo.core.errors import HandzooError, unknown
-from handzoo.train.config import Config
-from handzoo.train.settings import LEARNERS
+from handzoo.solvers.protocol import solver_for
+from handzoo.train.config import TABLES, Config
 
 __all__ = ["Config", "load", "names"]
 
@@ -21,50 +21,66 @@ Values = dict[str, Any]
 
 
 def names() -> list[str]:
+    """The shipped configs.
+
+    Returns:
+        Their names, in alphabetical order.
+
+    Example:
+        >>> from handzoo import configs
+        >>> configs.names()[:2]
+        ['chopsticks', 'chopsticks_no_revive']
+    """
     return sorted(path.stem for path in SHIPPED.glob("*.toml"))
 
 
 def load(config: str | os.PathLike[str], learner: str | None = None, overrides: Iterable[str] = ()) -> Config:
-    """A shipped config or a file, checked. `overrides` are lines such as `ppo.epochs=2`."""
-    path = _find(config, Path())
+    """Read a config and check it.
+
+    Args:
+        config: A shipped config's name, a TOML file, or a run's folder for the config that it stores.
+        learner: One of ours or `module:callable`, in place of the config's own.
+        overrides: Lines such as `ppo.epochs=2`.
+
+    Returns:
+        The config, with every default filled in.
+
+    Raises:
+        HandzooError: It names the first bad key, and says what is allowed.
+
+    Example:
+        >>> from handzoo import configs
+        >>> config = configs.load("chopsticks", learner="tabular", overrides=["budget=50_000"])
+        >>> config.learner, config.budget
+        ('tabular', 50000)
+    """
+    path = _find(config, beside=Path())
     try:
-        files = _read(path, ())
-        layers = [
-            *files.values(),
-            *map(_override, overrides),
-            {} if learner is None else {"learner": learner},
-        ]
-        checked = Config.check(functools.reduce(_merged, layers))
+        files = _read(path)
+        changes: Values = functools.reduce(_merged, map(_override, overrides), {})
+        if learner is not None:
+            changes["learner"] = learner
+        checked = Config.check(functools.reduce(_extended, [*files.values(), changes]))
     except HandzooError as error:
         raise HandzooError(f"{os.fspath(config)}: {error}") from None
-    _warn_of_an_early_stop(checked, layers)
-    return _with_suite_reference(checked, list(files))
+    return _with_default_reference(checked, files)
 
 
-def _warn_of_an_early_stop(config: Config, layers: list[Values]) -> None:
-    """Whoever sets a budget expects it to be used, and may not know what the config inherits."""
-    stop_at = config.learner_settings().get("stop_at")
-    if config.learner not in LEARNERS or stop_at is None or stop_at >= config.budget:
-        return
-    for layer in reversed(layers):
-        if "stop_at" in layer.get(config.learner, ()):
-            return
-        if "budget" in layer:
-            warnings.warn(
-                f"{config.name} inherits {config.learner}.stop_at = {stop_at:,}, so it stops short of its "
-                f"budget of {config.budget:,}. Set {config.learner}.stop_at too, to use more.",
-                stacklevel=3,
-            )
-            return
+def _with_default_reference(config: Config, files: Iterable[Path]) -> Config:
+    """Name the reference of the nearest shipped config, unless the game is no longer that config's.
 
-
-def _with_suite_reference(config: Config, files: list[Path]) -> Config:
-    """The reference of the nearest shipped config's task, unless the game is no longer that task's."""
-    shipped = [path.stem for path in files if path.resolve().parent == SHIPPED.resolve()]
-    task = TASKS.get(shipped[-1]) if shipped else None
-    if task and config.reference is None and task.game == config.make_game():
+    A task keeps its own for ever. Any other has today's solved play, by the id that a resumed run needs.
+    """
+    shipped = [path for path in files if path.resolve().parent == SHIPPED.resolve()]
+    if config.reference is not None or not shipped:
+        return config
+    game = Config.check(functools.reduce(_extended, _read(shipped[-1]).values())).make_game()
+    if game != config.make_game():
+        return config
+    if task := TASKS.get(shipped[-1].stem):
         return config.model_copy(update={"reference": task.reference})
-    return config
+    solver = solver_for(game)
+    return config.model_copy(update={"reference": solver and solver.reference_id})
 
 
 def _find(config: str | os.PathLike[str], beside: Path) -> Path:
@@ -72,29 +88,42 @@ def _find(config: str | os.PathLike[str], beside: Path) -> Path:
     if isinstance(config, str) and config in names():
         return SHIPPED / f"{config}.toml"
     path = beside / config
-    if path.is_file():
+    if os.path.isfile(path) or os.path.isfile(path / run_format.RECORD):
         return path
     if isinstance(config, str) and config.replace("-", "_").isidentifier():
         raise HandzooError(f"{unknown('config', config, names())} Or give the path of a TOML file.")
-    raise HandzooError(f"There is no config file at {path}.")
+    raise HandzooError(f"There is no config file or run's folder at {path}.")
 
 
-def _read(path: Path, children: tuple[Path, ...]) -> dict[Path, Values]:
+def _read(path: Path, children: tuple[Path, ...] = ()) -> dict[Path, Values]:
     """The file's values, after those of each file that it extends."""
+    if path.is_dir():
+        return {path: _stored_in(path)}
     if path.resolve() in children:
         raise HandzooError(f"extends goes round in a circle, back to {path}.")
-    which = path if children else "the file"
-    try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise HandzooError(f"{which} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise HandzooError(f"{which} is not valid TOML: {error}.") from None
+    values = {"name": path.stem} | _parsed(path, called=str(path) if children else "the file")
     parent = values.pop("extends", None)
-    if not isinstance(parent, str | None):
+    if parent is None:
+        return {path: values}
+    if not isinstance(parent, str):
         raise HandzooError(f"extends must be a shipped config's name or a path, not {parent!r}.")
-    inherited = {} if parent is None else _read(_find(parent, path.parent), (*children, path.resolve()))
-    return inherited | {path: {"name": path.stem} | values}
+    return _read(_find(parent, path.parent), (*children, path.resolve())) | {path: values}
+
+
+def _parsed(path: Path, called: str) -> Values:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise HandzooError(f"{called} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise HandzooError(f"{called} is not valid TOML: {error}.") from None
+
+
+def _stored_in(folder: Path) -> Values:
+    record = run_format.read_record(folder)
+    if not {"name", "game", "budget", "learner"} <= set(record.config):
+        raise HandzooError("that run was made by a loop of its own, so it stores no config to train.")
+    return record.config
 
 
 def _override(line: str) -> Values:
@@ -112,10 +141,18 @@ def _override(line: str) -> Values:
     return values
 
 
+def _extended(base: Values, changes: Values) -> Values:
+    """Whoever sets a budget expects it to be used, so that ends any `stop_at` set before it."""
+    if "budget" in changes:
+        tables = [name for name in TABLES if isinstance(base.get(name), dict)]
+        base = _merged(base, {name: {"stop_at": None} for name in tables})
+    return _merged(base, changes)
+
+
 def _merged(base: Values, changes: Values) -> Values:
-    return base | {
-        key: _merged(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict)
-        else value
-        for key, value in changes.items()
-    }
+    """`base` with `changes`, key by key within each table."""
+    merged = dict(base)
+    for key, value in changes.items():
+        are_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if are_tables else value
+    return merged

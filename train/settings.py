@@ -4,6 +4,7 @@ A class holds all that its learner is told: the keys at the top of a config, whi
 the learner's own table. The classes before `PPOSettings` hold what several learners have in common.
 """
 
+import itertools
 import math
 from collections.abc import Mapping
 from decimal import Decimal
@@ -22,7 +23,7 @@ SELF = "self"
 POOL = "pool"
 
 MAX_ROUND_FLOATS = 2**29  # In the observations of one round of play.
-MAX_MEMORY_FLOATS = 2**30  # In a replay buffer or a reservoir.
+MAX_MEMORY_FLOATS = 2**30  # In a replay buffer, a reservoir, a batch's activations, or the networks kept.
 MAX_TABLE_ROWS = 2_000_000
 FEWEST_REFERENCE_UPDATES = 10
 
@@ -165,6 +166,29 @@ class NeuralSettings(Settings):
     averaging: Share = 0.15
     half_precision: bool = False
 
+    def _widths(self, game: Game) -> list[int]:
+        """Of the input and of every hidden layer."""
+        return [game.observation_size * self._seats_seen(game), *self.hidden]
+
+    def _copies_kept(self) -> tuple[str, int]:
+        """The setting that says how many past networks are kept, and that number."""
+        return "pool_size", self.pool_size if self.opponent == POOL else 1
+
+    def _check_against(self, game: Game) -> None:
+        super()._check_against(game)
+        widths = self._widths(game)
+        parameters = sum(inputs * outputs for inputs, outputs in itertools.pairwise(widths))
+        sizes = (
+            ("num_envs", self.num_envs, sum(widths)),
+            ("batch_size", self.batch_size, sum(widths)),
+            (*self._copies_kept(), parameters),
+        )
+        for name, count, floats_each in sizes:
+            if count > (most := MAX_MEMORY_FLOATS // floats_each):
+                raise HandzooError(
+                    f"{name} must be at most {most:,} for {game} with these hidden layers, not {count:,}."
+                )
+
 
 class ActionValueSettings(SoftSettings):
     """For learners that fit action values, and so can learn off-policy."""
@@ -199,6 +223,10 @@ class DQNSettings(NeuralSettings):
 
     def _check_against(self, game: Game) -> None:
         super()._check_against(game)
+        # Each seat of each game has a transition that waits for its next decision.
+        most = MAX_ROUND_FLOATS // (game.players * game.observation_size)
+        if self.num_envs > most:
+            raise HandzooError(f"num_envs must be at most {most:,} for {game}, not {self.num_envs:,}.")
         most = MAX_MEMORY_FLOATS // (2 * game.observation_size)
         for name, rows in self.model_dump(include={"replay_size", "reservoir_size"}).items():
             if rows > most:
@@ -228,6 +256,9 @@ class MMDSettings(ActionValueSettings, NeuralSettings):
     def _seats_seen(self, game: Game) -> int:
         return game.players if self.central_critic else 1
 
+    def _widths(self, game: Game) -> list[int]:
+        return [*super()._widths(game), *self.central_critic]
+
     def _check_against(self, game: Game) -> None:
         super()._check_against(game)
         if self.central_critic and (game.has_perfect_information or game.players == 1):
@@ -255,6 +286,9 @@ class PSROSettings(DQNSettings):
 
     iterations: int = Field(default=10, ge=1, le=1000)
     payoff_share: float = Field(default=0.2, ge=0.01, le=0.9)
+
+    def _copies_kept(self) -> tuple[str, int]:
+        return "iterations", self.iterations
 
     def _check_against(self, game: Game) -> None:
         super()._check_against(game)

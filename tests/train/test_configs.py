@@ -1,15 +1,25 @@
 import itertools
 import json
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 import handzoo
 from handzoo import HandzooError, configs
+from handzoo.agents.stored import run_format
+from handzoo.envs.hit_me.rules import MODES
+from handzoo.solvers.protocol import solver_for
 from handzoo.train import settings, training
 from handzoo.train.config import Config
+from tests.train.small import command
 
+HERE = Path(__file__).parent
+DOCS = HERE.parents[1] / "docs"
+TASKS = {task.name: task for task in handzoo.suite()}
+UNFINISHED = HERE / "unfinished" / "hit_me_one_hit-ppo-seed3"  # Stopped halfway, by handzoo 0.1.0.
 CLEAN = 'game = "hit_me"\nbudget = 100_000\n\n[flags]\nmax_hits = 1  # ½\n\n[ppo]\nepochs = 3\n'
 
 
@@ -19,26 +29,43 @@ def written(tmp_path, text, name="mine.toml"):
 
 
 def test_each_task_has_a_config_of_its_game_and_budget():
-    tasks = {task.name: task for task in (*handzoo.suite("v0"), *handzoo.suite("v1"))}
-    assert sorted(tasks) == configs.names()
-    for (name, task), learner in itertools.product(tasks.items(), ("ppo", "mmd")):
+    for (name, task), learner in itertools.product(TASKS.items(), ("ppo", "mmd")):
         config = configs.load(name, learner)
         assert (config.name, config.make_game(), config.budget) == (name, task.game, task.budget)
         assert (config.opponent, config.reference) == ("self", task.reference)
 
 
-def test_the_suite_holds_the_ten_published_rule_sets():
+@pytest.fixture(scope="module")
+def variants():
+    return [configs.load(name) for name in configs.names() if name not in TASKS]
+
+
+def test_every_variant_has_a_config(variants):
     house_rules = [{}, {"revive": False}, {"splits": False}, {"nubs": True}, {"nubs": True, "revive": False}]
     published = {
         handzoo.game("chopsticks", zombies=zombies, **flags)
         for flags in house_rules
         for zombies in (False, True)
     }
-    assert published < {task.game for task in handzoo.suite("v0")}
+    modes = {handzoo.game("hit_me", mode=mode) for mode in MODES}
+    tables = {handzoo.game("hit_me", players=players) for players in (1, 2, 3, 4)}
+    tasks = {task.game for task in TASKS.values()}
+    assert published | modes | tables | tasks == {config.make_game() for config in variants}
 
 
-@pytest.mark.parametrize("version", ["v0", "v1"])
-def test_a_suite_never_changes(version):
+def test_a_config_that_is_no_task_meets_todays_solved_play(variants):
+    for config in variants:
+        solver = solver_for(config.make_game())
+        assert (config.reference, solver.agent) == (solver.reference_id, "solved")
+    assert configs.load("hit_me").reference != TASKS["v1_hit_me"].reference
+
+
+@pytest.mark.parametrize("name", ["chopsticks_ten_fingers", "chopsticks_three_players", "hit_me_match"])
+def test_a_variant_with_no_better_recipe_has_its_tasks(name):
+    assert configs.load(name).learner_settings() == configs.load(f"v1_{name}").learner_settings()
+
+
+def test_the_suite_never_changes():
     tasks = [
         {
             "name": task.name,
@@ -47,15 +74,20 @@ def test_a_suite_never_changes(version):
             "budget": task.budget,
             "reference": task.reference,
         }
-        for task in handzoo.suite(version)
+        for task in handzoo.suite("v1")
     ]
-    assert tasks == json.loads((Path(__file__).parent / f"suite_{version}.json").read_text())
-    with pytest.raises(HandzooError, match="Unknown suite 'v9'"):
-        handzoo.suite("v9")
+    assert tasks == json.loads((HERE / "suite_v1.json").read_text())
+    assert handzoo.suite() == handzoo.suite("v1")
+    with pytest.raises(HandzooError, match="Unknown suite 'v0'"):
+        handzoo.suite("v0")
 
 
-def test_the_configs_of_make_run_use_ppo():
-    assert {configs.load(name).learner for name in ("chopsticks", "hit_me_one_hit", "hit_me")} == {"ppo"}
+def test_make_run_trains_and_then_shows_three_ppo_agents():
+    commands = re.findall(r"/handzoo (?:sweep|train) (.*)", (HERE.parents[1] / "Makefile").read_text())
+    assert len(commands) == 2
+    for words in map(shlex.split, commands):
+        assert sorted(words[:3]) == ["chopsticks", "hit_me", "hit_me_one_hit"]
+        assert words[3:5] == ["--learner", "ppo"]
 
 
 @pytest.mark.parametrize("mark, newline", [("\ufeff", "\n"), ("", "\r\n"), ("\ufeff", "\r\n")])
@@ -99,6 +131,9 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, mark, newline):
         ("[ppo]\nepochs = 3", "[settings]\nday = 2020-01-01", "settings.day must be"),
         ('"hit_me"', '"hitme"', "Unknown game 'hitme'. Did you mean 'hit_me'?"),
         ("[ppo]", "[ppo", "not valid TOML"),
+        ("[ppo]", "[reference]", "the settings of the learner 'reference' belong in [builder]"),
+        ("[ppo]\nepochs = 3", "[mmd]\ncentral_critic = [0]", "mmd.central_critic must be a list of 0 to 8"),
+        ("epochs = 3", "hidden = [4096]\nbatch_size = 1_000_000", "batch_size must be at most"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, old, new, message):
@@ -111,6 +146,16 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
     [
         ("chopstick", None, [], "Did you mean 'chopsticks'?"),
         ("no/such.toml", None, [], "There is no config file"),
+        ("hit_me", "ppo", ["ppo.hidden=[4096]", "ppo.num_envs=500_000"], "num_envs must be at most"),
+        ("hit_me", "ppo", ["ppo.hidden=[4096,4096]", "opponent=pool", "pool_size=99"], "pool_size must be"),
+        ("hit_me", "psro", ["psro.hidden=[4096,4096]", "psro.iterations=99"], "iterations must be at most"),
+        ("hit_me", "nfsp", ["flags.players=20", "nfsp.num_envs=100_000"], "num_envs must be at most"),
+        ("chopsticks", "reference", [], "plays only hit_me"),
+        ("hit_me_reference", None, ["flags.players=5"], "can be bounded for 2 to 4 players"),
+        ("hit_me_reference", None, ["opponent=pool"], "learnt by self-play"),
+        ("hit_me_reference", None, ["greedy=true"], "greedy must be false"),
+        ("hit_me_reference", None, ["budget=5000"], "at least 10 × num_envs, which is 5,120"),
+        ("hit_me_reference", None, ["builder.start=nowhere"], "builder.start must be the folder"),
         ("hit_me", "tabular", [], "too large for the tabular learner"),
         ("hit_me", "mmd", ["mmd.negamax=true"], "negamax needs two seats and nothing hidden"),
         ("hit_me", "mmd", ["mmd.episode_moves=5"], "episode_moves needs a game with a move limit"),
@@ -148,27 +193,75 @@ def test_a_stored_config_is_complete():
 
 
 def test_every_setting_is_documented():
-    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
-    keys = {key for model in (Config, *settings.LEARNERS.values()) for key in model.model_fields}
-    assert {key for key in keys if f"`{key}`" not in page and f"`[{key}]`" not in page} == set()
+    for model in (Config, *settings.LEARNERS.values()):
+        is_reference = model is settings.ReferenceSettings
+        page = (DOCS / ("published-hit-me.md" if is_reference else "training.md")).read_text("utf-8")
+        keys = model._table_keys()
+        assert [key for key in keys if f"`{key}`" not in page and f"`[{key}]`" not in page] == []
 
 
-def test_a_budget_that_an_inherited_stop_cuts_short_is_warned_of(tmp_path, recwarn):
-    configs.load("hit_me_one_hit")
-    configs.load("hit_me_one_hit", "mmd", ["budget=1e8"])
-    configs.load("hit_me_one_hit", None, ["budget=1e8", "ppo.stop_at=5e7"])
-    assert not recwarn
-    child = written(tmp_path, "extends = 'hit_me_one_hit'\nbudget = 100_000_000")
-    for arguments in ([child], ["hit_me_one_hit", None, ["budget=1e8"]]):
-        with pytest.warns(UserWarning, match="ppo.stop_at = 6,000,000.*budget of 100,000,000"):
-            configs.load(*arguments)
+def test_every_shipped_config_is_documented():
+    pages = "".join((DOCS / name).read_text("utf-8") for name in ("training.md", "suite.md"))
+    assert [name for name in configs.names() if f"`{name}`" not in pages] == []
 
 
-def test_a_tasks_reference_is_inherited_only_with_its_game(tmp_path):
-    for task in handzoo.suite("v0"):
-        assert configs.load(task.name).reference == task.reference
-    child = written(tmp_path, "extends = 'hit_me_match'\nbudget = 100_000")
-    assert configs.load(child).reference == "rule_of_thumb"
+@pytest.mark.parametrize(
+    "extra, lines, length",
+    [
+        ("", [], 6_000_000),
+        ("", ["budget=1e8"], 100_000_000),
+        ("", ["budget=1e7"], 10_000_000),
+        ("budget = 100_000_000", [], 100_000_000),
+        ("budget = 100_000_000\n[ppo]\nstop_at = 50_000_000", [], 50_000_000),
+        ("budget = 100_000_000", ["ppo.stop_at=5e7"], 50_000_000),
+        ("", ["budget=1e8", "ppo.stop_at=5e7"], 50_000_000),
+        ("", ["ppo.stop_at=5e7", "budget=1e8"], 50_000_000),
+    ],
+)
+def test_a_new_budget_ends_an_inherited_stop(tmp_path, extra, lines, length):
+    child = written(tmp_path, f"extends = 'hit_me_one_hit'\n{extra}")
+    assert configs.load(child, "ppo", lines).ppo.length == length
+
+
+def test_a_run_uses_the_budget_that_was_asked_for(tmp_path):
+    table = "[tabular]\nnum_envs = 32\nstop_at = 1000"
+    short = written(tmp_path, f"extends = 'chopsticks'\nlearner = 'tabular'\npoints = 1\n{table}")
+    config = configs.load(short, overrides=["budget=3000"])
+    assert training.train(config, 0, tmp_path / "run", baselines=False).decisions == 3000
+
+
+def test_a_shipped_reference_is_inherited_only_with_its_game(tmp_path):
+    child = written(tmp_path, "extends = 'v1_hit_me_match'\nbudget = 100_000")
+    assert configs.load(child).reference == "hit_me_v0-match-1"
     assert configs.load(child, overrides=["reference=random"]).reference == "random"
-    for config in (child, "hit_me_match"):
+    for config in (child, "v1_hit_me_match", "hit_me_match"):
         assert configs.load(config, overrides=["flags.mode=running_total"]).reference is None
+
+
+@pytest.mark.parametrize("name", ["format_1_network", "format_1_table"])
+def test_a_runs_folder_gives_the_config_that_it_stores(name):
+    stored = run_format.read_record(HERE / "stored" / name).config
+    assert configs.load(HERE / "stored" / name).record() == stored | {"reference": None}
+
+
+def test_a_run_of_a_users_own_loop_stores_no_config():
+    with pytest.raises(HandzooError, match="stores no config"):
+        configs.load(HERE / "stored" / "format_2_onnx")
+
+
+def test_a_run_stopped_under_an_earlier_recipe_resumes_and_reports(tmp_path, capsys):
+    folder = shutil.copytree(UNFINISHED, tmp_path / UNFINISHED.name)
+    before = run_format.read_run(folder)
+    assert 0 < before.decisions < 4000
+
+    command("train", str(folder), "--resume", "--no-baselines")
+    after = run_format.read_run(folder)
+    # A run that began again would have other seconds in these rows.
+    assert after.curve[: len(before.curve)] == before.curve
+    assert (after.config, after.seed, after.decisions) == (before.config, 3, 4000)
+    assert [path.name for path in tmp_path.iterdir()] == [folder.name]
+
+    capsys.readouterr()
+    command("report", str(tmp_path), "--json")
+    rows = map(json.loads, capsys.readouterr().out.splitlines())
+    assert ("ppo", "exploitability") in {(row["agent"], row["metric"]) for row in rows}
