@@ -3,46 +3,73 @@
 python examples/is_mcts.py
 """
 
+import dataclasses
+
 import numpy as np
 
 import handzoo
 from handzoo import agents
 
-game, rng = handzoo.game("hit_me"), np.random.default_rng(0)
-thumb = agents.load("rule_of_thumb", game)  # For rollouts, and as the model of the opponent.
-SIMULATIONS, WAVES, EXPLORATION = 20, 6, 0.7
+SIMULATIONS = 20  # From each root, in each wave.
+WAVES = 6
+EXPLORATION = 0.7
+
+game = handzoo.game("hit_me")
+rng = np.random.default_rng(0)
+rule_of_thumb = agents.load("rule_of_thumb", game)  # For rollouts, and as the model of the opponent.
 
 
-def search(observations, action_masks, _):
-    """Searches from all the observations at once. A node is an information set of the searcher."""
-    roots, tree = np.arange(len(observations)).repeat(SIMULATIONS), {}  # Visits and returns, by action.
+@dataclasses.dataclass
+class Node:
+    """An information set of the searcher, with its visits and total returns by action."""
+
+    visits: list = dataclasses.field(default_factory=lambda: [0, 0])
+    returns: list = dataclasses.field(default_factory=lambda: [0.0, 0.0])
+
+    def upper_confidence_bound(self, action):
+        visits = self.visits[action]
+        if not visits:
+            return np.inf
+        return self.returns[action] / visits + EXPLORATION * (np.log(sum(self.visits)) / visits) ** 0.5
+
+    def best_action(self):
+        return np.divide(self.returns, self.visits).argmax()
+
+
+def simulate(tree, roots):
+    """Play one game from each root observation, with the hidden cards dealt afresh, and update the tree."""
+    states = handzoo.sample_states(roots, game, against=rule_of_thumb, seed=int(rng.integers(2**62)))
+    in_tree = np.ones(len(roots), bool)
+    returns = np.zeros(len(roots))
+    choices = []
+    while not states["terminated"].all():
+        observations, masks = game.encode(states)
+        actions = rule_of_thumb(observations, masks).argmax(axis=1)
+        is_searchers_turn = (states["to_move"] == 0) & ~states["terminated"]
+        for row in np.flatnonzero(in_tree & is_searchers_turn):
+            key = observations[row].tobytes()
+            if key not in tree:  # A new node, from which the rollout goes on.
+                tree[key] = Node()
+                in_tree[row] = False
+                continue
+            node = tree[key]
+            action = max((0, 1), key=node.upper_confidence_bound)
+            node.visits[action] += 1
+            actions[row] = action
+            choices.append((row, node, action))
+        states, rewards, _, _ = game.step(states, actions)
+        returns += rewards[:, 0]
+    for row, node, action in choices:
+        node.returns[action] += returns[row]
+
+
+def search(observations, action_masks, memory):
+    """Search from all the observations at once."""
+    tree = {observation.tobytes(): Node() for observation in observations}
     for _ in range(WAVES):
-        states = handzoo.sample_states(
-            observations[roots], game, against=thumb, seed=int(rng.integers(2**62))
-        )
-        paths, returns, in_tree = [], np.zeros(len(roots)), np.ones(len(roots), bool)
-        while not states["terminated"].all():
-            seen, masks = game.encode(states)
-            actions = thumb(seen, masks).argmax(axis=1)
-            for row in np.flatnonzero(in_tree & (states["to_move"] == 0) & ~states["terminated"]):
-                key = seen[row].tobytes()
-                if key not in tree and paths:  # A new node, from which the rollout goes on.
-                    tree[key], in_tree[row] = ([0, 0], [0.0, 0.0]), False
-                    continue
-                visits, totals = node = tree.setdefault(key, ([0, 0], [0.0, 0.0]))
-                bounds = [
-                    t / n + EXPLORATION * (np.log(sum(visits)) / n) ** 0.5 if n else 9
-                    for n, t in zip(visits, totals, strict=True)
-                ]
-                actions[row] = action = int(bounds[1] > bounds[0])
-                visits[action] += 1
-                paths.append((row, node, action))
-            states, rewards, _, _ = game.step(states, actions)
-            returns += rewards[:, 0]
-        for row, (_, totals), action in paths:
-            totals[action] += returns[row]
-    visits, totals = np.array([tree[seen.tobytes()] for seen in observations]).transpose(1, 0, 2)
-    return (totals / visits).argmax(axis=1), None
+        simulate(tree, observations.repeat(SIMULATIONS, axis=0))
+    actions = [tree[observation.tobytes()].best_action() for observation in observations]
+    return np.array(actions), None
 
 
 searcher = agents.from_actor(search)

@@ -13,24 +13,34 @@ import optax
 import handzoo
 from handzoo.envs import chopsticks_v0
 
-UPDATES, POSITIONS, SIMULATIONS, RATE, DISCOUNT = 1000, 128, 16, 0.01, 0.9
+UPDATES = 1000
+POSITIONS = 128  # Searched for each update.
+SIMULATIONS = 16
+LEARNING_RATE = 0.01
+DISCOUNT = 0.9
+VALUE_WEIGHT = 4
+
 env = chopsticks_v0.jax_env(random_start=True)
-optimizer = optax.adam(optax.linear_schedule(RATE, 0, UPDATES))
+optimizer = optax.adam(optax.linear_schedule(LEARNING_RATE, 0, UPDATES))
 
 
 def new_weights(key):
-    sizes = list(itertools.pairwise((*env.observation_shape, 64, 64, env.num_actions + 1)))
-    keys = jax.random.split(key, len(sizes))
-    return [
-        (jax.random.normal(k, size) / size[0] ** 0.5, jnp.zeros(size[1]))
-        for k, size in zip(keys, sizes, strict=True)
-    ]
+    """An MLP whose last output is the value, and whose others are the policy's logits."""
+    shapes = list(itertools.pairwise((*env.observation_shape, 64, 64, env.num_actions + 1)))
+    layers = []
+    for layer_key, (inputs, outputs) in zip(jax.random.split(key, len(shapes)), shapes, strict=True):
+        weight = jax.random.normal(layer_key, (inputs, outputs)) / inputs**0.5
+        layers.append((weight, jnp.zeros(outputs)))
+    return layers
 
 
 def network(weights, x, masks):
-    for depth, (weight, bias) in enumerate(weights):
-        x = (jax.nn.relu(x) if depth else x) @ weight + bias
-    return jnp.where(masks, x[:, :-1], -1e9), x[:, -1]
+    *hidden, (last_weight, last_bias) = weights
+    for weight, bias in hidden:
+        x = jax.nn.relu(x @ weight + bias)
+    outputs = x @ last_weight + last_bias
+    logits = jnp.where(masks, outputs[:, :-1], -1e9)
+    return logits, outputs[:, -1]
 
 
 def expand(weights, key, action, state):
@@ -43,32 +53,47 @@ def expand(weights, key, action, state):
 
 
 def search(weights, key):
+    """Random positions, with the search's improved policy and its value at each."""
     keys = jax.random.split(key, POSITIONS + 1)
     state = jax.vmap(env.init)(keys[1:])
     logits, value = network(weights, state.observation, state.legal_action_mask)
     root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=state)
     found = mctx.gumbel_muzero_policy(weights, keys[0], root, expand, SIMULATIONS, ~state.legal_action_mask)
-    return state, found.action_weights, (found.action_weights * found.search_tree.summary().qvalues).sum(1)
+    q_values = found.search_tree.summary().qvalues
+    searched_value = (found.action_weights * q_values).sum(axis=1)
+    return state, found.action_weights, searched_value
 
 
-def loss(weights, state, improved, searched_value):
+def loss(weights, state, improved_policy, searched_value):
     logits, value = network(weights, state.observation, state.legal_action_mask)
-    return (optax.softmax_cross_entropy(logits, improved) + 4 * (value - searched_value) ** 2).mean()
+    policy_loss = optax.softmax_cross_entropy(logits, improved_policy)
+    value_loss = (value - searched_value) ** 2
+    return (policy_loss + VALUE_WEIGHT * value_loss).mean()
+
+
+def update(carry, key):
+    weights, optimizer_state = carry
+    gradients = jax.grad(loss)(weights, *search(weights, key))
+    changes, optimizer_state = optimizer.update(gradients, optimizer_state)
+    return (optax.apply_updates(weights, changes), optimizer_state), None
 
 
 @jax.jit
 def train(key):
-    def update(carry, key):
-        weights, moments = carry
-        changes, moments = optimizer.update(jax.grad(loss)(weights, *search(weights, key)), moments)
-        return (optax.apply_updates(weights, changes), moments), None
-
     keys = jax.random.split(key, UPDATES + 1)
     weights = new_weights(keys[0])
-    return jax.lax.scan(update, (weights, optimizer.init(weights)), keys[1:])[0][0]
+    (weights, _), _ = jax.lax.scan(update, (weights, optimizer.init(weights)), keys[1:])
+    return weights
 
 
 trained = train(jax.random.key(0))
-policy = jax.jit(lambda observations, masks: jax.nn.softmax(network(trained, observations, masks)[0]))
+
+
+@jax.jit
+def policy(observations, masks):
+    logits, _ = network(trained, observations, masks)
+    return jax.nn.softmax(logits)
+
+
 card = handzoo.evaluate(policy, env.game, greedy=True, name="AlphaZero, without its search")
 print(card)

@@ -4,6 +4,7 @@ It is a policy gradient with a learnt baseline, an entropy bonus that cools, and
 """
 
 import itertools
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,66 +13,99 @@ import optax
 import handzoo
 from handzoo.envs import hit_me_v0
 
-UPDATES, GAMES, RATE, FIRST_TEMPERATURE, LAST_TEMPERATURE = 2500, 2048, 0.01, 0.05, 0.01
+UPDATES = 2500
+GAMES = 2048  # Played for each update.
+LEARNING_RATE = 0.01
+FIRST_TEMPERATURE = 0.05
+LAST_TEMPERATURE = 0.01
+AVERAGING_RATE = 10 / UPDATES
+
 env = hit_me_v0.jax_env(max_hits=1)
 MOST_MOVES = env.num_players * env.game.max_hits
-optimizer = optax.adam(optax.linear_schedule(RATE, 0, UPDATES), b2=0.99)
+optimizer = optax.adam(optax.linear_schedule(LEARNING_RATE, 0, UPDATES), b2=0.99)
+
+
+class Decisions(NamedTuple):
+    """Arrays by move, and then by game."""
+
+    observations: jax.Array
+    actions: jax.Array
+    returns: jax.Array  # To the player who moved.
+    is_live: jax.Array  # False once that game has ended.
 
 
 def new_weights(key):
-    sizes = list(itertools.pairwise((*env.observation_shape, 64, 32, env.num_actions + 1)))
-    keys = jax.random.split(key, len(sizes))
-    return [
-        (jax.random.normal(k, size) / size[0] ** 0.5, jnp.zeros(size[1]))
-        for k, size in zip(keys, sizes, strict=True)
-    ]
+    """An MLP whose last output is the value, and whose others are the policy's logits."""
+    shapes = list(itertools.pairwise((*env.observation_shape, 64, 32, env.num_actions + 1)))
+    layers = []
+    for layer_key, (inputs, outputs) in zip(jax.random.split(key, len(shapes)), shapes, strict=True):
+        weight = jax.random.normal(layer_key, (inputs, outputs)) / inputs**0.5
+        layers.append((weight, jnp.zeros(outputs)))
+    return layers
 
 
 def network(weights, x):
-    for depth, (weight, bias) in enumerate(weights):
-        x = (jax.nn.relu(x) if depth else x) @ weight + bias
-    return jax.nn.log_softmax(x[..., :-1]), x[..., -1]
+    *hidden, (last_weight, last_bias) = weights
+    for weight, bias in hidden:
+        x = jax.nn.relu(x @ weight + bias)
+    outputs = x @ last_weight + last_bias
+    log_probabilities = jax.nn.log_softmax(outputs[..., :-1])
+    return log_probabilities, outputs[..., -1]
 
 
 def play(weights, key):
-    def move(state, key):
+    def move(before, key):
         keys = jax.random.split(key, GAMES + 1)
-        action = jax.random.categorical(keys[0], network(weights, state.observation)[0])
-        after = jax.vmap(env.step)(state, action, keys[1:])
-        return after, (state.observation, action, state.current_player, ~state.terminated, after.rewards)
+        log_probabilities, _ = network(weights, before.observation)
+        action = jax.random.categorical(keys[0], log_probabilities)
+        after = jax.vmap(env.step)(before, action, keys[1:])
+        return after, (before, action, after.rewards)
 
-    deal, *keys = jax.random.split(key, 1 + MOST_MOVES)
-    start = jax.vmap(env.init)(jax.random.split(deal, GAMES))
-    _, (observations, actions, players, is_live, rewards) = jax.lax.scan(move, start, jnp.stack(keys))
-    return observations, actions, rewards.sum(0)[jnp.arange(GAMES), players], is_live
+    keys = jax.random.split(key, 1 + MOST_MOVES)
+    start = jax.vmap(env.init)(jax.random.split(keys[0], GAMES))
+    _, (states, actions, rewards) = jax.lax.scan(move, start, keys[1:])
+    returns = rewards.sum(axis=0)[jnp.arange(GAMES), states.current_player]
+    return Decisions(states.observation, actions, returns, is_live=~states.terminated)
 
 
-def loss(weights, temperature, observations, actions, returns, is_live):
-    logs, values = network(weights, observations)
-    error, taken = returns - values, jnp.take_along_axis(logs, actions[..., None], -1)[..., 0]
-    entropy = -(jnp.exp(logs) * logs).sum(-1)
-    return (error**2 / 2 - jax.lax.stop_gradient(error) * taken - temperature * entropy).mean(where=is_live)
+def loss(weights, decisions, temperature):
+    log_probabilities, values = network(weights, decisions.observations)
+    advantage = decisions.returns - values
+    log_chosen = jnp.take_along_axis(log_probabilities, decisions.actions[..., None], axis=-1)[..., 0]
+    value_loss = advantage**2 / 2
+    policy_loss = -jax.lax.stop_gradient(advantage) * log_chosen
+    entropy = -(jnp.exp(log_probabilities) * log_probabilities).sum(axis=-1)
+    return (value_loss + policy_loss - temperature * entropy).mean(where=decisions.is_live)
+
+
+def update(carry, step):
+    weights, average, optimizer_state = carry
+    key, temperature = step
+    gradients = jax.grad(loss)(weights, play(weights, key), temperature)
+    changes, optimizer_state = optimizer.update(gradients, optimizer_state)
+    weights = optax.apply_updates(weights, changes)
+    average = optax.incremental_update(weights, average, AVERAGING_RATE)
+    return (weights, average, optimizer_state), None
 
 
 @jax.jit
 def train(key):
-    def update(carry, step):
-        (weights, average, moments), (key, temperature) = carry, step
-        changes, moments = optimizer.update(
-            jax.grad(loss)(weights, temperature, *play(weights, key)), moments
-        )
-        weights = optax.apply_updates(weights, changes)
-        return (weights, optax.incremental_update(weights, average, 10 / UPDATES), moments), None
-
-    keys, temperatures = (
-        jax.random.split(key, UPDATES + 1),
-        jnp.geomspace(FIRST_TEMPERATURE, LAST_TEMPERATURE, UPDATES),
-    )
+    keys = jax.random.split(key, UPDATES + 1)
+    temperatures = jnp.geomspace(FIRST_TEMPERATURE, LAST_TEMPERATURE, UPDATES)
     weights = new_weights(keys[0])
-    return jax.lax.scan(update, (weights, weights, optimizer.init(weights)), (keys[1:], temperatures))[0][1]
+    start = (weights, weights, optimizer.init(weights))
+    (_, average, _), _ = jax.lax.scan(update, start, (keys[1:], temperatures))
+    return average
 
 
 trained = train(jax.random.key(0))
-policy = jax.jit(lambda observations, masks: jnp.exp(network(trained, observations)[0]))
+
+
+@jax.jit
+def policy(observations, masks):
+    log_probabilities, _ = network(trained, observations)
+    return jnp.exp(log_probabilities)
+
+
 card = handzoo.evaluate(policy, env.game, name="JAX self-play")
 print(card)

@@ -43,9 +43,10 @@ algorithm = DQN(policy=policy, optim=AdamOptimizerFactory(lr=0.003), gamma=0.9, 
 
 envs = DummyVectorEnv([make_env] * 16)
 envs.seed(seed)
+buffer = VectorReplayBuffer(10_000, len(envs))
 algorithm.run_training(
     OffPolicyTrainerParams(
-        training_collector=Collector(algorithm, envs, VectorReplayBuffer(10_000, 16), exploration_noise=True),
+        training_collector=Collector(algorithm, envs, buffer, exploration_noise=True),
         max_epochs=1,
         epoch_num_steps=6400,
         collection_step_num_env_steps=64,

@@ -29,8 +29,8 @@ def cluster(monkeypatch):
     from ray.cluster_utils import Cluster
 
     with tempfile.TemporaryDirectory() as scratch:  # pytest's paths are too long for Ray's sockets.
-        head = {"include_dashboard": False, "temp_dir": scratch}
-        started = Cluster(initialize_head=True, head_node_args=head)
+        monkeypatch.setenv("RAY_TMPDIR", scratch)  # Ray notes there which cluster "auto" means.
+        started = Cluster(initialize_head=True, head_node_args={"include_dashboard": False})
         yield started
         started.shutdown()
 
