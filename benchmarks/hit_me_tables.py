@@ -8,6 +8,12 @@ from handzoo.evaluation.matches import duel, estimate, turns
 from handzoo.solvers.hit_me.reference.shipped import REFERENCE_IDS
 
 EPISODES = 200_000
+# The table's rows and columns, each from its least value to its greatest.
+LEADS = {
+    "match": [(-1, -1), (0, 0), (1, 1)],
+    "running_total": [(-99, -4), (-3, -1), (0, 0), (1, 3), (4, 99)],
+}
+DISTANCES = [(1, 1), (2, 2), (3, 3), (4, 5), (6, 99)]
 
 
 def returns_by_seat():
@@ -17,31 +23,32 @@ def returns_by_seat():
         print(f"| {players} | `{mode}` | {', '.join(map(str, figures))} |", flush=True)
 
 
+def first_decisions(mode):
+    """In the last round, of the seat that is asked first: its lead, its distance from zero and its move."""
+    game = handzoo.game("hit_me", mode=mode)
+    sign = 1 if mode == "match" else -1  # A low running total is ahead.
+    found = []
+    for turn in turns(game, [handzoo.agents.load("solved", game)] * 2, EPISODES, seed=0):
+        other, own = turn.states["seats"][:, :2].T
+        is_first = (turn.states["rounds_left"] == 1) & (turn.states["to_move"] == 1) & (own["hits"] == 0)
+        lead = sign * (own["score"] - other["score"])
+        distance = np.abs(own["visible"] + own["cards"][:, HIDDEN])
+        found.append(np.array([lead, distance, turn.actions])[:, is_first])
+    return np.hstack(found)
+
+
 def holds_by_lead():
-    """In the last round, how often the seat that is asked first holds at once, by its distance from zero."""
+    """How often that seat holds at once."""
     print("\n| mode | lead | 1 | 2 | 3 | 4 or 5 | 6 or more |\n|" + " --- |" * 7)
-    for mode, sign, bands in (
-        ("match", 1, [(-1, -1), (0, 0), (1, 1)]),
-        ("running_total", -1, [(-99, -4), (-3, -1), (0, 0), (1, 3), (4, 99)]),
-    ):
-        game, found = handzoo.game("hit_me", mode=mode), []
-        for turn in turns(game, [handzoo.agents.load("solved", game)] * 2, EPISODES, seed=0):
-            other, own = turn.states["seats"][:, :2].T
-            is_first = (turn.states["rounds_left"] == 1) & (turn.states["to_move"] == 1) & (own["hits"] == 0)
-            distance = np.abs(own["visible"] + own["cards"][:, HIDDEN])
-            found.append(
-                np.array([sign * (own["score"] - other["score"]), distance, turn.actions])[:, is_first]
-            )
-        leads, distances, actions = np.hstack(found)
+    for mode, bands in LEADS.items():
+        leads, distances, actions = first_decisions(mode)
         for low, high in bands:
-            cells = [
-                estimate(
-                    actions[(leads >= low) & (leads <= high) & (distances >= near) & (distances <= far)]
-                    == HOLD
-                )
-                for near, far in ((1, 1), (2, 2), (3, 3), (4, 5), (6, 99))
-            ]
-            print(f"| `{mode}` | {low} to {high} | {' | '.join(map(str, cells))} |", flush=True)
+            has_lead = (leads >= low) & (leads <= high)
+            cells = []
+            for near, far in DISTANCES:
+                chosen = actions[has_lead & (distances >= near) & (distances <= far)]
+                cells.append(str(estimate(chosen == HOLD)))
+            print(f"| `{mode}` | {low} to {high} | {' | '.join(cells)} |", flush=True)
 
 
 def large_tables():

@@ -18,6 +18,7 @@ import threadpoolctl
 from handzoo import configs
 from handzoo.evaluation.report import published
 from handzoo.train import training
+from handzoo.train.runs.folders import run_folder
 
 SEEDS = range(100, 105)
 ROOT = Path(__file__).resolve().parents[1]
@@ -35,22 +36,14 @@ def commit():
 
 
 def publish(task, learner, seed, options):
-    config, version = configs.load(task, learner, options.set), commit()
-    words = [
-        "handzoo",
-        "train",
-        task,
-        "--learner",
-        learner,
-        "--seed",
-        str(seed),
-        f"--effort={options.effort:g}",
-    ]
+    config = configs.load(task, learner, options.set)
+    version = commit()
     if any((line["config"], line["seed"]) == (config.record(), seed) for line in published.lines()):
         return
     options.out.mkdir(parents=True, exist_ok=True)
-    run = training.train(config, seed, training.run_folder(config, seed, options.out), effort=options.effort)
-    command = shlex.join([*words, *(f"--set={line}" for line in options.set)])
+    run = training.train(config, seed, run_folder(config, seed, options.out), effort=options.effort)
+    changes = [f"--effort={options.effort:g}", *(f"--set={line}" for line in options.set)]
+    command = shlex.join(["handzoo", "train", task, "--learner", learner, "--seed", str(seed), *changes])
     with published.DATA.open("a", encoding="utf-8") as data:
         data.write(json.dumps(published.line_of(run, version, command), separators=(",", ":")) + "\n")
     print(command, run.scorecard["exploitability"], flush=True)

@@ -14,7 +14,8 @@ import handzoo
 from handzoo import configs
 from handzoo.evaluation import curve_point
 
-TRIALS, DECISIONS = 10, 3_000_000
+TRIALS = 10
+DECISIONS = 3_000_000
 
 EVERY = {"learning_rate": [0.0015, 0.003, 0.005, 0.008, 0.012], "averaging": [0.05, 0.15, 0.3]}
 ENTROPY = {"temperature": [0.015, 0.03, 0.06], "final_temperature": [0.003, 0.006, 0.012]}
@@ -34,6 +35,8 @@ RANGES = {
 
 
 class Unrecorded:
+    """Stands in for a `Run`, since only the final agent is scored."""
+
     def restore(self):
         return None
 
@@ -44,7 +47,8 @@ class Unrecorded:
 
 
 def trials(learner):
-    ranges, rng = EVERY | RANGES[learner], np.random.default_rng(0)
+    ranges = EVERY | RANGES[learner]
+    rng = np.random.default_rng(0)
     yield {key: values[len(values) // 2] for key, values in ranges.items()}
     for _ in range(TRIALS - 1):
         yield {key: rng.choice(values).item() for key, values in ranges.items()}
@@ -61,7 +65,7 @@ def score(task, learner, trial):
 
 
 if __name__ == "__main__":
-    chosen = next(task for task in handzoo.suite("v1") if task.name == sys.argv[1])
+    chosen = next(task for task in handzoo.suite() if task.name == sys.argv[1])
     for name in sys.argv[2:]:
         for settings in trials(name):
             print(name, f"{score(chosen, name, settings):.4f}", settings, flush=True)

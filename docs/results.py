@@ -4,6 +4,7 @@ import hashlib
 import re
 import statistics
 from pathlib import Path
+from typing import NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure as Plot
@@ -12,13 +13,31 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 import handzoo
 from handzoo.evaluation import Figure
 from handzoo.evaluation.report import charts, published
-from handzoo.evaluation.report.groups import grouped
-from handzoo.evaluation.report.table import LOWER, UPPER, rows_of
+from handzoo.evaluation.report.groups import Group, grouped
+from handzoo.evaluation.report.table import LOWER, UPPER, Row, rows_of
 
-PAGE, PICTURE = Path(__file__).with_name("suite.md"), Path(__file__).parent / "images" / "suite-v1.svg"
+PAGE = Path(__file__).with_name("suite.md")
+PICTURE = Path(__file__).parent / "images" / "suite-v1.svg"
 BLOCK = re.compile(r"(<!-- docs/results.py: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 TASKS = handzoo.suite("v1")
 MARKERS = {"ppo": "s", "mmd": "o", "nfsp": "^", "psro": "v", "rnad": "D"}
+
+
+class Result(NamedTuple):
+    """One agent's figure on one task."""
+
+    rows: list[Row]  # One if it is exact, and else the lower bound and the upper.
+    group: Group | None  # None for a baseline.
+
+    @property
+    def run(self):
+        return self.group.runs[0].run
+
+    @property
+    def seconds(self):
+        if self.group is None:
+            return ""
+        return f"{statistics.median(each.run.curve[-1].seconds for each in self.group.runs):.0f}"
 
 
 def table(header, lines):
@@ -26,25 +45,24 @@ def table(header, lines):
 
 
 def results(task, runs):
-    """Each agent's rows of the task's metric, and its group if it has one. The best comes first."""
+    """Of the task's metric. Learners come before baselines, and the best first."""
     groups = grouped([each for each in runs if each.run.name == task.name], []).get(task.game, [])
+    by_label = {group.label: group for group in groups}
     by_agent = {}
     for row in rows_of(task.game, groups):
         if row.metric == task.metric:
             by_agent.setdefault(row.agent, []).append(row)
-    found = [
-        (rows, next((each for each in groups if each.label == name), None)) for name, rows in by_agent.items()
-    ]
-    return sorted(found, key=lambda pair: (pair[1] is None, pair[0][-1].iqm * (-1) ** task.higher_is_better))
+    found = [Result(rows, by_label.get(name)) for name, rows in by_agent.items()]
+    sign = -1 if task.higher_is_better else 1
+    return sorted(found, key=lambda result: (result.group is None, sign * result.rows[-1].iqm))
 
 
 def number(value, kind):
     """A bound is rounded outward."""
-    return (
-        str(Figure.bounded(value, value)).split(" to ")[kind == UPPER]
-        if kind in (LOWER, UPPER)
-        else f"{value:.4f}"
-    )
+    if kind not in (LOWER, UPPER):
+        return f"{value:.4f}"
+    down, up = str(Figure.bounded(value, value)).split(" to ")
+    return up if kind == UPPER else down
 
 
 def cell(row):
@@ -52,38 +70,37 @@ def cell(row):
     return middle if low == high else f"{middle} ({low} to {high})"
 
 
-def seconds(group):
-    return f"{statistics.median(each.run.curve[-1].seconds for each in group.runs):.0f}" if group else ""
-
-
 def of_kind(width):
     """The lines of the tasks whose figures have this many rows."""
     for task in TASKS:
-        for place, (rows, group) in enumerate(results(task, published.runs())):
-            name = group.runs[0].run.algorithm if group else f"`{rows[0].agent}`"
-            if len(rows) == width:
-                yield [f"`{task.name}`" * (not place), name, *map(cell, rows), seconds(group)]
+        for place, result in enumerate(results(task, published.runs())):
+            if len(result.rows) == width:
+                title = "" if place else f"`{task.name}`"
+                agent = result.run.algorithm if result.group else f"`{result.rows[0].agent}`"
+                yield [title, agent, *map(cell, result.rows), result.seconds]
 
 
 def optimizers():
-    task, lines = TASKS[0], []
-    for rows, group in results(task, published.runs(as_shipped=False)):
-        if group and group.runs[0].run.algorithm == "mmd":
-            settings = group.runs[0].run.config["mmd"]
-            lines.append(
-                [f"`{settings['optimizer']}`", str(settings["learning_rate"]), cell(rows[0]), seconds(group)]
-            )
+    task = TASKS[0]
+    lines = []
+    for result in results(task, published.runs(as_shipped=False)):
+        if result.group and result.run.algorithm == "mmd":
+            settings = result.run.config["mmd"]
+            recipe = [f"`{settings['optimizer']}`", str(settings["learning_rate"])]
+            lines.append([*recipe, cell(result.rows[0]), result.seconds])
     return table(["optimizer", "learning rate", task.metric, "seconds"], lines)
 
 
 def central():
     runs = [each for each in published.runs(as_shipped=False) if "central" in each.run.algorithm]
-    lines = [
-        [f"`{task.name}`", group.runs[0].run.algorithm, *[*map(cell, rows), ""][:2], seconds(group)]
-        for task in TASKS
-        for rows, group in results(task, runs)
-        if group
-    ]
+    lines = []
+    for task in TASKS:
+        for result in results(task, runs):
+            if result.group:
+                upper = cell(result.rows[1]) if len(result.rows) > 1 else ""
+                lines.append(
+                    [f"`{task.name}`", result.run.algorithm, cell(result.rows[0]), upper, result.seconds]
+                )
     return table(["task", "agent", "exact, or lower bound", "upper bound", "seconds"], lines)
 
 
@@ -102,15 +119,12 @@ def page():
 def marks():
     """For each task of Hit Me: its title, and each agent's lower and upper figure."""
     for task in (task for task in TASKS if task.game.name == "hit_me"):
-        found = results(task, published.runs())
-        agents = {
-            group.runs[0].run.learner if group else rows[0].agent: (
-                round(rows[0].iqm, 6),
-                round(rows[-1].iqm, 6),
-            )
-            for rows, group in found
-        }
-        yield task.name.removeprefix("v1_hit_me").strip("_").replace("_", " ") or "published round", agents
+        agents = {}
+        for result in results(task, published.runs()):
+            name = result.run.learner if result.group else result.rows[0].agent
+            agents[name] = (round(result.rows[0].iqm, 6), round(result.rows[-1].iqm, 6))
+        variant = task.name.removeprefix("v1_hit_me").strip("_").replace("_", " ")
+        yield variant or "published round", agents
 
 
 def fingerprint():
@@ -118,17 +132,25 @@ def fingerprint():
     return hashlib.sha256(repr(list(marks())).encode()).hexdigest()
 
 
+def draw(axes, bounds, height, **style):
+    """A marker at the upper figure, with a line to the lower."""
+    (handle,) = axes.plot(bounds, (height, height), markersize=5, markevery=[1], **style)
+    return handle
+
+
 def picture():
     with matplotlib.style.context(["default", charts.STYLE]):
         plot = Plot(figsize=(7.5, 4.2))
-        axes, tasks, handles = plot.add_subplot(xscale="log"), list(marks()), {}
+        axes = plot.add_subplot(xscale="log")
+        tasks = list(marks())
+        handles = {}
         for line, (_, agents) in enumerate(tasks):
             learners = [name for name in MARKERS if name in agents]
-            for name in [*learners, *({"lookahead"} & set(agents))]:
-                y = line + (0.15 * (learners.index(name) - (len(learners) - 1) / 2) if name in MARKERS else 0)
-                colour = charts.colour(list(MARKERS).index(name)) if name in MARKERS else "#555555"
-                style = {"color": colour, "marker": MARKERS.get(name, "x"), "markersize": 5, "markevery": [1]}
-                (handles[name],) = axes.plot(agents[name], (y, y), **style)
+            for place, name in enumerate(learners):
+                height = line + 0.15 * (place - (len(learners) - 1) / 2)
+                colour = charts.colour(list(MARKERS).index(name))
+                handles[name] = draw(axes, agents[name], height, color=colour, marker=MARKERS[name])
+            handles["lookahead"] = draw(axes, agents["lookahead"], line, color="#555555", marker="x")
         axes.set_yticks(range(len(tasks)), [title for title, _ in tasks])
         axes.set_xticks([0.003, 0.01, 0.03, 0.1])
         axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())

@@ -1,9 +1,13 @@
 """Training a reference within a run, and certifying it."""
 
+import contextlib
 import dataclasses
 import json
 import time
+from collections.abc import Iterator
 from typing import Any
+
+import torch
 
 from handzoo.core.files import write_atomically
 from handzoo.envs.base.game import Game
@@ -24,7 +28,7 @@ def build(game: Game, values: dict[str, Any], seed: int, run: Run) -> NetworkPla
     """Train from the run's checkpoint if it has one, and certify the result as a black box."""
     settings = ReferenceSettings.for_game(game, values)
     game = certifiable(game)
-    with torch_threads(settings.threads):
+    with torch_threads(settings.threads), _tensor_cores(settings.device):
         networks = _train(game, settings, seed, run)
     player = NetworkPlayer(game, networks)
     bounds = bound_exploitability(game, player, effort=settings.certificate_effort, seed=seed)
@@ -38,6 +42,17 @@ def build(game: Game, values: dict[str, Any], seed: int, run: Run) -> NetworkPla
     }
     write_atomically(run.folder / CERTIFICATE, f"{json.dumps(certificate, indent=2)}\n".encode())
     return player
+
+
+@contextlib.contextmanager
+def _tensor_cores(device: str) -> Iterator[None]:
+    """On CUDA, matrices are multiplied in TensorFloat-32."""
+    previous = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest" if device == "cpu" else "high")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(previous)
 
 
 def _train(game: HitMe, settings: ReferenceSettings, seed: int, run: Run) -> shipped.Networks:
