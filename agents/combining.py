@@ -19,7 +19,20 @@ ROUNDING = 1e-9  # As a share of the largest weight: an LP solver leaves a zero 
 def mixture(
     policies: Iterable[AgentLike], weights: Sequence[float] | None = None, *, game: str | Game | None = None
 ) -> Agent:
-    """Each seat draws one of `policies` for a whole episode. Weights default to equal, and are normalised."""
+    """An agent in which each seat draws one of `policies` for a whole episode.
+
+    Args:
+        policies: Any agents, or names. A name is loaded once the game is known.
+        weights: One for each, equal by default. They are normalised.
+        game: The game, if the names are to be loaded now.
+
+    Returns:
+        The mixture, or the one agent that has any weight.
+
+    Example:
+        >>> handzoo.agents.mixture(["solved", "lookahead"], [3, 1]).weights
+        (0.75, 0.25)
+    """
     parts = _parts("A mixture", policies, game)
     try:
         shares = np.ones(len(parts)) if weights is None else np.asarray(weights, np.float64)
@@ -34,7 +47,19 @@ def mixture(
 
 
 def by_seat(agents: Iterable[AgentLike], *, game: str | Game | None = None) -> Agent:
-    """An agent that plays the first of `agents` in seat 0, the next in seat 1, and so on."""
+    """An agent that plays the first of `agents` in seat 0, the next in seat 1, and so on.
+
+    Args:
+        agents: Any agents, or names, one for each seat.
+        game: The game, if the names are to be loaded now.
+
+    Returns:
+        The agent for the whole table.
+
+    Example:
+        >>> table = handzoo.agents.by_seat(["solved", "random"])
+        >>> card = handzoo.evaluate(table, "chopsticks", baselines=False)
+    """
     agent = seated(_parts("by_seat", agents, game))
     return agent if game is None else resolve(agent, game)
 

@@ -4,14 +4,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from handzoo.agents.external.onnx_policy import OnnxPolicy
+from handzoo.agents.external.door import agent_from
+from handzoo.agents.external.onnx_model import read_onnx
 from handzoo.agents.importing import import_callable, names_code
 from handzoo.agents.language import chat, local
 from handzoo.agents.named import has_agent, named, names
 from handzoo.agents.stored.run_format import RECORD
 from handzoo.agents.stored.storing import load_run, read_agent
 from handzoo.core.errors import HandzooError, unknown
-from handzoo.envs.base.agent import Agent, PolicyAgent, as_agent, parts_of, seat_agents, with_each_part
+from handzoo.envs.base.agent import Agent, PolicyAgent, parts_of, seat_agents, with_each_part
 from handzoo.envs.base.catalog import game_names, make_game
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Policy
@@ -21,9 +22,22 @@ AgentLike = Agent | Policy | str | os.PathLike[str]
 
 
 def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags: Any) -> PolicyAgent | Any:
-    """The policy with this name or reference id, in this run's folder or file, or at `module:callable`.
+    """The agent with this name, or in this folder or file.
 
-    A run knows its own game, and refuses any other. A name wins over a folder: write `./solved` for that.
+    Args:
+        agent: A name or a `reference_id`, a run's folder, an .onnx or .safetensors file, `module:callable`,
+            or a language model's address. A name wins over a folder: write `./solved` for the folder.
+        game: The game to play. A run knows its own, and refuses any other.
+        **flags: The game's flags.
+
+    Returns:
+        An agent. Most are policies, which can be called with observations and masks.
+
+    Example:
+        >>> solved = handzoo.agents.load("solved", "chopsticks")
+        >>> game = handzoo.game("chopsticks")
+        >>> solved(*game.encode(game.new_states(1))).shape
+        (1, 9)
     """
     if not isinstance(agent, str | os.PathLike):
         raise HandzooError(f"An agent to load is a name, a run's folder or module:callable, not {agent!r}.")
@@ -31,19 +45,20 @@ def load(agent: str | os.PathLike[str], game: str | Game | None = None, **flags:
 
 
 def resolve(agent: AgentLike, game: str | Game | None = None, **flags: Any) -> Agent:
-    """Like `load`, but a policy stands for itself."""
+    """Like `load`, but it also takes an agent, a callable or a model. This is the door for all of them."""
     if game is None and flags:
         raise HandzooError(f"Name the game that {', '.join(flags)} is meant for.")
-    wanted = None if game is None else make_game(game, **flags)
-    policy = _find(agent, wanted) if isinstance(agent, str | os.PathLike) else as_agent(agent)
-    if (wanted := wanted or next(iter(games_of(policy)), None)) is None:
-        return policy
-    seat_agents(policy, wanted.players)
-    policy = with_each_part(policy, lambda part: part.for_game(wanted))
-    for own in games_of(policy):
+    named_game = None if game is None else make_game(game, **flags)
+    found = _find(agent, named_game) if isinstance(agent, str | os.PathLike) else agent_from(agent)
+    wanted = named_game or next(iter(games_of(found)), None)
+    if wanted is None:
+        return found
+    seat_agents(found, wanted.players)  # It refuses the wrong number of seats.
+    found = with_each_part(found, lambda part: part.for_game(wanted))
+    for own in games_of(found):
         if _without_move_limit(own) != _without_move_limit(wanted):
             raise HandzooError(f"This agent plays {own}, not {wanted}.")
-    return policy
+    return found
 
 
 def require_agent(agent: AgentLike, game: Game, role: str) -> None:
@@ -79,35 +94,50 @@ def _find(agent: str | os.PathLike[str], game: Game | None) -> Agent:
     for scheme, load_model in ((local.SCHEME, local.from_hub), (chat.SCHEME, chat.from_address)):
         if text.startswith(scheme):
             if game is None:
-                raise HandzooError(
-                    f"Name the game that {text} is to play: {' or '.join(game_names('text'))}."
-                )
+                games = " or ".join(game_names("text"))
+                raise HandzooError(f"Name the game that {text} is to play: {games}.")
             return load_model(text.removeprefix(scheme), game)
-    if not os.path.isfile(Path(text, RECORD)) and (built := built_in(text)):
-        own, solver = built
-        return solver.solve(game if game and solver.covers(game) else own).policy
     if text and os.path.isdir(text):
-        return load_run(text)
-    if (suffix := Path(text).suffix.lower()) in (".onnx", ".safetensors") and not names_code(text):
-        if not os.path.isfile(text):
-            raise HandzooError(f"There is no file at {text!r}.")
-        return OnnxPolicy.from_file(Path(text), game) if suffix == ".onnx" else read_agent(Path(text))
+        return _in_folder(text, game)
     if names_code(text):
-        return as_agent(import_callable(text))
-    if os.path.isfile(text):
-        raise HandzooError(
-            f"{text!r} is neither an .onnx file nor a run's weights. Load it yourself, and wrap it with "
-            "agents.from_sb3 or from_torch."
-        )
+        return agent_from(import_callable(text))
+    if os.path.isfile(text) or Path(text).suffix.lower() in (".onnx", ".safetensors"):
+        return _in_file(text, game)
     if not isinstance(agent, str) or not text.isidentifier():
         raise HandzooError(f"There is no run's folder at {text!r}. Code is named as module:callable.")
+    raise _unknown_name(text, game)
+
+
+def _in_folder(folder: str, game: Game | None) -> Agent:
+    """A run is always that run, whatever else was written into its folder."""
+    built = None if Path(folder, RECORD).is_file() else built_in(folder)
+    if built is None:
+        return load_run(folder)
+    return built.solver.solve(game if game and built.solver.covers(game) else built.game).policy
+
+
+def _in_file(path: str, game: Game | None) -> Agent:
+    if not os.path.isfile(path):
+        raise HandzooError(f"There is no file at {path!r}.")
+    suffix = Path(path).suffix.lower()
+    if suffix == ".onnx":
+        return read_onnx(Path(path), game)
+    if suffix == ".safetensors":
+        return read_agent(Path(path))
+    raise HandzooError(
+        f"{path!r} is neither an .onnx file nor a run's weights. Load it yourself, and wrap it with "
+        "agents.from_sb3 or from_torch."
+    )
+
+
+def _unknown_name(name: str, game: Game | None) -> HandzooError:
     if game is None:
-        raise HandzooError(f"{text!r} is not a run's folder, so name its game: {' or '.join(game_names())}.")
-    if any(solver.agent == text for solver in solvers_of(game)):
-        raise HandzooError(
-            f"{why_unsolved(game, text)} So it has no {text} agent, only {', '.join(names(game))}."
+        return HandzooError(f"{name!r} is not a run's folder, so name its game: {' or '.join(game_names())}.")
+    if any(solver.agent == name for solver in solvers_of(game)):
+        return HandzooError(
+            f"{why_unsolved(game, name)} So it has no {name} agent, only {', '.join(names(game))}."
         )
-    raise HandzooError(f"{unknown('agent', text, names(game))} Or give a run's folder, or module:callable.")
+    return HandzooError(f"{unknown('agent', name, names(game))} Or give a run's folder, or module:callable.")
 
 
 def _without_move_limit(game: Game) -> tuple[str, dict[str, Any]]:

@@ -12,7 +12,18 @@ from handzoo.solvers.protocol import Solver, solvers_of
 
 
 def names(game: str | Game, /) -> list[str]:
-    """The named agents that this game, with its flags, has."""
+    """The named agents of a game.
+
+    Args:
+        game: A name, or a `Game` with its flags.
+
+    Returns:
+        The names that `agents.load` takes for it.
+
+    Example:
+        >>> handzoo.agents.names("chopsticks")
+        ['random', 'lookahead', 'solved', 'maximin']
+    """
     game = make_game(game)
     solved = [solver.agent for solver in solvers_of(game) if solver.covers(game)]
     return list(dict.fromkeys(["random", *CATALOG[game.id].agents, *solved]))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import weakref
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,47 +18,67 @@ from handzoo.envs.base.policy import Masks, Observations, Probabilities
 __all__ = ["NetworkPolicy", "TablePolicy"]
 
 SPARSE_FROM = 1024  # Rows.
-_SPARSE: weakref.WeakKeyDictionary[Any, tuple[list[bytes], Network | SparseNetwork]] = (
-    weakref.WeakKeyDictionary()
-)
+
+
+class _SparseCopy:
+    """A network in the form that is quicker for many rows. Its weights may be changed in place."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[list[bytes], Network | SparseNetwork] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()
+
+    def of(self, network: Network) -> Network | SparseNetwork:
+        arrays = (*network.weights, *network.biases)
+        weights = [each.tobytes() for each in arrays]
+        if self._kept is None or self._kept[0] != weights:
+            is_finite = all(np.isfinite(each).all() for each in arrays)
+            self._kept = weights, SparseNetwork(network) if is_finite else network
+        return self._kept[1]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class NetworkPolicy(PolicyAgent, HasWeights):
-    """A softmax over the legal actions of a ReLU network's outputs."""
+    """A softmax over the legal actions of a ReLU network's outputs. `from_torch` makes one."""
 
     kind: ClassVar[str] = "network"
     is_trusted = True
 
     network: Network
     game: Game | None = None
+    _sparse: _SparseCopy = dataclasses.field(default_factory=_SparseCopy, init=False, repr=False)
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
         _require_width(observations, len(self.network.weights[0]))
-        forward = self._for_many_rows() if len(observations) >= SPARSE_FROM else self.network
+        forward = self._sparse.of(self.network) if len(observations) >= SPARSE_FROM else self.network
         return masked_softmax(forward(observations), action_masks)
-
-    def _for_many_rows(self) -> Network | SparseNetwork:
-        """The weights may be changed in place, so the sparse copy is kept only while they are the same."""
-        arrays = (*self.network.weights, *self.network.biases)
-        weights, kept = [each.tobytes() for each in arrays], _SPARSE.get(self)
-        if kept is None or kept[0] != weights:
-            is_finite = all(np.isfinite(each).all() for each in arrays)
-            kept = _SPARSE[self] = weights, SparseNetwork(self.network) if is_finite else self.network
-        return kept[1]
 
     @classmethod
     def from_torch(cls, layers: Any) -> Self:
-        """A copy of a `torch.nn.Sequential` of `Linear` layers with a `ReLU` between each two."""
+        """A copy of a plain torch network, which then plays with no extra installed.
+
+        Args:
+            layers: A `torch.nn.Sequential` of `Linear` layers with a `ReLU` between each two.
+
+        Returns:
+            The policy with the weights as they are now.
+
+        Example:
+            >>> import torch
+            >>> from handzoo.agents.trained import NetworkPolicy
+            >>> policy = NetworkPolicy.from_torch(torch.nn.Sequential(torch.nn.Linear(20, 9)))
+        """
         kinds = [type(layer).__name__ for layer in layers]
-        if kinds != [*["Linear", "ReLU"] * (len(kinds) // 2), "Linear"] or any(
-            layer.bias is None for layer in layers[::2]
-        ):
+        linears = layers[::2]
+        is_plain = kinds == [*["Linear", "ReLU"] * (len(kinds) // 2), "Linear"]
+        if not is_plain or any(layer.bias is None for layer in linears):
             raise HandzooError(
-                f"Only Linear layers with biases and a ReLU between each two can be stored, not {kinds}."
+                f"Only Linear layers with biases and a ReLU between each two make a NetworkPolicy, "
+                f"not {kinds}. agents.from_torch takes any module, and a run stores that too."
             )
-        weights = tuple(layer.weight.detach().cpu().float().numpy().T.copy() for layer in layers[::2])
-        biases = tuple(layer.bias.detach().cpu().float().numpy().copy() for layer in layers[::2])
+        weights = tuple(layer.weight.detach().cpu().float().numpy().T.copy() for layer in linears)
+        biases = tuple(layer.bias.detach().cpu().float().numpy().copy() for layer in linears)
         return cls(Network(weights, biases))
 
     def tensors(self) -> Tensors:
@@ -72,12 +91,24 @@ class NetworkPolicy(PolicyAgent, HasWeights):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TablePolicy(PolicyAgent, HasWeights):
-    """A softmax over a row of logits for each known observation, and uniform for any other."""
+    """A softmax over a row of logits for each known observation, and uniform for any other.
+
+    Args:
+        keys: The `observation_keys` of the known observations, sorted.
+        logits: A row for each key.
+
+    Example:
+        >>> from handzoo.agents.trained import TablePolicy, observation_keys
+        >>> seen = np.zeros((1, 4), np.float32)
+        >>> table = TablePolicy(observation_keys(seen), np.array([[0, 100]], np.float32))
+        >>> table(seen, np.ones((1, 2), np.int8)).round()
+        array([[0., 1.]], dtype=float32)
+    """
 
     kind: ClassVar[str] = "table"
     is_trusted = True
 
-    keys: NDArray[np.uint64]  # Sorted, from `observation_keys`.
+    keys: NDArray[np.uint64]
     logits: Floats
     game: Game | None = None
 

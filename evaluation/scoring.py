@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import math
 import numbers
 import os
 from collections.abc import Iterator
@@ -11,14 +10,16 @@ from typing import Any
 from handzoo import agents
 from handzoo.agents.language.model import language_model_in
 from handzoo.agents.loading import AgentLike, game_of, resolve
+from handzoo.agents.uniform import uniform
 from handzoo.core.errors import HandzooError
-from handzoo.envs.base.agent import Agent, as_agent, make_greedy, parts_of
+from handzoo.envs.base.agent import Agent, make_greedy, parts_of
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
 from handzoo.evaluation import language
 from handzoo.evaluation.baselines import BASELINES, baseline
-from handzoo.evaluation.probing import probed
+from handzoo.evaluation.legality import legal_probability
+from handzoo.evaluation.probing import probe
 from handzoo.evaluation.protocol import Reference, Request, scorer_for
 from handzoo.evaluation.scorecard import Figure, Scorecard
 from handzoo.solvers.protocol import built_in, solvers_of
@@ -41,48 +42,87 @@ def evaluate(
 ) -> Scorecard:
     """Score any agent against optimal play.
 
-    `game` may be left out for an agent that knows its own. `greedy` scores the likeliest action in place
-    of the probabilities. Where figures are not exact, `seed` fixes the samples, `effort` multiplies their
-    number, and `exploiter` is a policy of your own to bound exploitability from below. `reference` takes the
-    place of solved play in `vs_reference`.
+    Args:
+        policy: Any agent, or anything that `agents.load` takes.
+        game: A name or a `Game`. It may be left out for an agent that knows its own.
+        greedy: Score the likeliest action in place of the probabilities.
+        seed: Fixes the samples behind figures that are not exact.
+        effort: Multiplies the number of those samples, up to 1,000.
+        exploiter: An agent of your own, to bound exploitability from below.
+        reference: The opponent in `vs_reference`, in place of solved play.
+        name: The agent's title on the card.
+        baselines: Whether to set the simple named agents' scores beside it.
+        **flags: The game's flags.
+
+    Returns:
+        The scorecard, in which each figure says whether it is exact, bounded or sampled.
+
+    Example:
+        >>> card = handzoo.evaluate("solved", "chopsticks")
+        >>> float(card.exploitability), card.exploitability.kind
+        (0.0, 'exact')
     """
-    beside = BASELINES if true_or_false("baselines", baselines) else ()
-    options = {
-        "greedy": greedy,
-        "seed": seed,
-        "effort": effort,
-        "exploiter": exploiter,
-        "reference": reference,
-    }
-    loaded = resolve(policy, game, **flags)
-    if model := language_model_in(
-        loaded
-    ):  # It is asked all at once, and a stand-in has the arguments checked.
-        game = game_of(loaded) if game is None else game
-    with requested("random" if model else loaded, game, flags, **options) as (request, assumed):
-        scores = (
-            language.score(request, model, greedy or loaded.is_greedy)
-            if model
-            else scorer_for(request).score(request)
-        )
-    if "move_regret" in scores.figures:  # The baselines' figures are of another kind.
-        beside = ()
-    if exploiter is not None and scores.figures["exploitability"].kind == "exact":
+    with_baselines = true_or_false("baselines", baselines)
+    greedy = true_or_false("greedy", greedy)
+    agent = resolve(policy, game, **flags)
+    played = game_of(agent) if game is None else make_game(game, **flags)
+    model = language_model_in(agent)
+    with (
+        language.remembering(agent),
+        requested(
+            # A language model is asked about all of its positions at once, and never through the request.
+            uniform if model else agent,
+            played,
+            {},
+            greedy=greedy,
+            seed=seed,
+            effort=effort,
+            exploiter=exploiter,
+            reference=reference,
+        ) as (request, assumed),
+    ):
+        if model:
+            scores = language.score(request, model, greedy or agent.is_greedy)
+        else:
+            scores = scorer_for(request).score(request)
+        figures = dict(scores.figures)
+        if legal := legal_probability(agent, played, request.seed):
+            figures["legal_probability"] = legal
+    if exploiter is not None and figures["exploitability"].kind == "exact":
         assumed.insert(0, "The exploiter was not needed, because the best response is exact.")
+    # A card of move regrets has figures of another kind than the baselines'.
+    beside = BASELINES if with_baselines and "move_regret" not in figures else ()
     return Scorecard(
-        game=request.game,
-        agent=str(name or title_of(policy)),
-        greedy=all(part.is_greedy for part in parts_of(request.policy)),
-        scores=dataclasses.replace(scores, notes=(*scores.notes, *assumed)),
-        baselines={each: baseline(each, request) for each in beside if each in agents.names(request.game)},
+        game=played,
+        agent=str(name or _title(policy, agent)),
+        greedy=greedy or all(part.is_greedy for part in parts_of(agent)),
+        scores=dataclasses.replace(scores, figures=figures, notes=(*scores.notes, *assumed)),
+        baselines={each: baseline(each, request) for each in beside if each in agents.names(played)},
     )
 
 
 def curve_point(
     policy: AgentLike, game: Game, *, greedy: bool = False, seed: int = 0, reference: AgentLike | None = None
 ) -> dict[str, Figure]:
-    """The few figures that are cheap enough to take again and again during training."""
-    with requested(policy, game, {}, greedy=greedy, seed=seed, reference=reference) as (request, _):
+    """The few figures that are cheap enough to take again and again during training.
+
+    Args:
+        policy: Any agent.
+        game: The game.
+        greedy: As in `evaluate`.
+        seed: As in `evaluate`.
+        reference: As in `evaluate`.
+
+    Returns:
+        Each figure, by its name.
+
+    Example:
+        >>> point = handzoo.evaluation.curve_point("solved", handzoo.game("chopsticks"))
+        >>> float(point["solved_rate"])
+        1.0
+    """
+    scoring = requested(policy, game, {}, greedy=greedy, seed=seed, reference=reference, is_thorough=False)
+    with scoring as (request, _):
         return scorer_for(request).curve_point(request)
 
 
@@ -92,58 +132,57 @@ def requested(
     game: str | Game | None,
     flags: dict[str, Any],
     *,
-    greedy: Any = False,
-    seed: Any = 0,
-    effort: Any = 1.0,
-    exploiter: Any = None,
-    reference: Any = None,
+    greedy: bool = False,
+    seed: int = 0,
+    effort: float = 1.0,
+    exploiter: AgentLike | None = None,
+    reference: AgentLike | None = None,
+    is_thorough: bool = True,
 ) -> Iterator[tuple[Request, list[str]]]:
-    """A user's arguments, checked; and what is assumed of the agent, which is known once the block ends."""
-    seed, effort, greedy = (
-        whole_number("seed", seed, 0),
-        _checked_effort(effort),
-        true_or_false("greedy", greedy),
-    )
+    """A user's arguments, checked, and what is assumed of the agent. The block is one scoring."""
+    seed = whole_number("seed", seed, 0)
+    effort = checked_effort(effort)
+    greedy = true_or_false("greedy", greedy)
     policy = resolve(agent, game, **flags)
     played = game_of(policy) if game is None else make_game(game, **flags)
-    with contextlib.ExitStack() as probes:
+    rival = None if exploiter is None else resolve(exploiter, played)
+    against = None if reference is None else _reference(reference, played)
+    with contextlib.ExitStack() as scoring:
 
-        def checked(loaded: Agent) -> list[str]:
+        def admitted(loaded: Agent) -> list[str]:
             language.require_affordable(loaded, played)
-            return probes.enter_context(probed(loaded, played))
+            scoring.enter_context(language.remembering(loaded))
+            return probe(loaded, played, is_thorough=is_thorough)
 
-        assumed = checked(policy)
-        if exploiter is not None:
-            checked(exploiter := resolve(exploiter, played))
-        against = None if reference is None else _reference(reference, played)
+        assumed = admitted(policy)
+        if rival is not None:
+            admitted(rival)
         if against and against.kind == "given":
-            checked(against.policy)
+            admitted(against.policy)
         yield (
-            Request(make_greedy(policy) if greedy else policy, played, seed, effort, exploiter, against),
+            Request(make_greedy(policy) if greedy else policy, played, seed, effort, rival, against),
             assumed,
         )
 
 
-def title_of(agent: AgentLike) -> str:
-    if isinstance(agent, str | os.PathLike):
-        return os.fspath(agent)
-    return as_agent(agent).name
+def checked_effort(effort: object) -> float:
+    """`effort` as a float, if it is one that is allowed."""
+    if isinstance(effort, numbers.Real) and not isinstance(effort, bool) and 0 < float(effort) <= MAX_EFFORT:
+        return float(effort)
+    raise HandzooError(f"effort must be a number above 0 and at most {MAX_EFFORT}, not {effort!r}.")
 
 
-def _reference(agent: AgentLike, game: Game) -> Reference:
-    name = agent if isinstance(agent, str) else None
-    named = [solver for solver in solvers_of(game) if name in (solver.agent, solver.reference_id)]
-    for solver in named or ([built.solver] if (built := built_in(agent)) else []):
+def _title(given: AgentLike, agent: Agent) -> str:
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else agent.name
+
+
+def _reference(given: AgentLike, game: Game) -> Reference:
+    name = given if isinstance(given, str) else None
+    solvers = [solver for solver in solvers_of(game) if name in (solver.agent, solver.reference_id)]
+    if not solvers and (built := built_in(given)):
+        solvers = [built.solver]
+    for solver in solvers:
         if solver.covers(game):
             return Reference.of(solver, game)
-    return Reference(
-        resolve(agent, game), title_of(agent), "heuristic" if name in agents.names(game) else "given", []
-    )
-
-
-def _checked_effort(effort: object) -> float:
-    is_number = isinstance(effort, numbers.Real) and not isinstance(effort, bool)
-    value = float(effort) if is_number else math.nan  # type: ignore[arg-type]
-    if not 0 < value <= MAX_EFFORT:
-        raise HandzooError(f"effort must be a number above 0 and at most {MAX_EFFORT}, not {effort!r}.")
-    return value
+    agent = resolve(given, game)
+    return Reference(agent, _title(given, agent), "heuristic" if name in agents.names(game) else "given", [])

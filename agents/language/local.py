@@ -94,6 +94,7 @@ class TransformersPolicy(LanguageModel, PolicyAgent):
     """What `from_transformers` returns. It asks the model afresh at each call, except within one scoring."""
 
     is_trusted = True
+    ignores_masks = True
 
     def __init__(self, model: Any, tokenizer: Any, game: Game, commit: str | None = None) -> None:
         if not _is_causal(model):

@@ -18,7 +18,7 @@ from handzoo.core.errors import HandzooError, MissingExtraError
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.game import Game
 
-FORMAT = 2
+FORMAT = 3
 
 RECORD = "run.json"
 CURVE = "curve.csv"
@@ -69,6 +69,8 @@ class Record(pydantic.BaseModel, strict=True):
 
 @dataclasses.dataclass(frozen=True)
 class StoredRun:
+    """A run as it is read back: the fields of run.json, its curve and its scorecard."""
+
     folder: Path
     name: str
     learner: str
@@ -80,14 +82,17 @@ class StoredRun:
     versions: dict[str, str]
     algorithm: str
     decisions: int | None
-    curve: tuple[Point, ...]
-    scorecard: dict[str, Any] | None  # None until the run has finished.
+    curve: tuple[Point, ...] = dataclasses.field(repr=False)
+    scorecard: dict[str, Any] | None = dataclasses.field(repr=False)  # None until the run has finished.
 
 
 def read_run(folder: Folder) -> StoredRun:
+    """All that a run's folder holds but its weights. A damaged file is named."""
     folder = Path(folder)
     record = read_record(folder)
-    game, curve, card = make_game(record.game.id, **record.game.flags), read_curve(folder), None
+    game = make_game(record.game.id, **record.game.flags)
+    curve = read_curve(folder)
+    card = None
     if is_finished(folder):
         card = _read_object(folder / SCORECARD)
         with reading(folder / SCORECARD):
@@ -166,7 +171,9 @@ def _point(row: Mapping[str, str]) -> Point:
     point = Point(
         int(row["decisions"]), float(row["seconds"]), row["metric"], float(row["value"]), row["method"]
     )
-    if point.method not in METHODS or not math.isfinite(point.value) or not 0 <= point.decisions < 2**63:
+    # A user's own number, such as a loss, may be NaN or infinite.
+    is_number = math.isfinite(point.value) or point.method == "logged"
+    if point.method not in METHODS or not is_number or not 0 <= point.decisions < 2**63:
         raise ValueError(f"its row at {point.decisions} decisions is cut short or garbled")
     return point
 

@@ -35,12 +35,14 @@ class Agent:
         game: The game that it was made for, or None if it does not say. A compound agent's parts say.
         assumptions: What was taken on trust about it. A scorecard prints these among its notes.
         is_greedy: Whether it always plays the move that its model rates highest.
+        ignores_masks: Whether its model knows no masks, so that only its legal moves are scored.
         catalog_name: For one of handzoo's named agents, the name under which every later release loads it.
     """
 
     game: Game | None
     assumptions: tuple[str, ...] = ()
     is_greedy: bool = False
+    ignores_masks: bool = False
     catalog_name: str | None = None
 
     @property
@@ -67,9 +69,9 @@ class PolicyAgent(Agent, abc.ABC):
     @abc.abstractmethod
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities: ...
 
-    def legal_probability(self, observations: Observations, action_masks: Masks) -> Probabilities | None:
-        """For a model that knows no masks, the probability that it puts on legal moves in each row."""
-        return None
+    def legal_probability(self, observations: Observations, action_masks: Masks) -> Probabilities:
+        """In each row, the probability that its model puts on legal moves, before any are masked."""
+        return np.ones(len(action_masks))
 
     def one_at_a_time(self) -> Callable[[Observations], Sequence[float]] | None:
         """A quicker way to answer one observation, as cumulative probabilities, if the policy has one."""
@@ -146,6 +148,7 @@ class Greedy(PolicyAgent):
         self.policy = policy
         self.game = policy.game
         self.assumptions = policy.assumptions
+        self.ignores_masks = policy.ignores_masks
 
     @property
     def name(self) -> str:
@@ -159,7 +162,7 @@ class Greedy(PolicyAgent):
         best = answer.argmax(axis=1)
         return np.asarray(np.eye(action_masks.shape[1], dtype=np.float32).take(best, axis=0))
 
-    def legal_probability(self, observations: Observations, action_masks: Masks) -> Probabilities | None:
+    def legal_probability(self, observations: Observations, action_masks: Masks) -> Probabilities:
         return self.policy.legal_probability(observations, action_masks)
 
     def for_game(self, game: Game) -> Agent:

@@ -5,9 +5,10 @@ import onnx
 from onnx import helper, numpy_helper
 
 
-def linear(path, game, *, rows="n", last=None, inputs=(), outputs=(), **saving):
+def linear(path, game, *, rows="n", last=None, scale=1, inputs=(), outputs=(), **saving):
     """Saves observations @ weights, and then any `last` operator. Returns the weights."""
     weights = np.random.default_rng(0).normal(size=(game.observation_size, game.num_actions)).astype("f")
+    weights *= scale
 
     def value(name, width):
         return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [rows, width])

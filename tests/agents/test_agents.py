@@ -87,13 +87,9 @@ def test_a_torch_module_is_masked_and_left_in_its_mode():
         agents.from_torch(torch.nn.Linear(20, 3))(*SEEN)
 
 
-def test_a_module_that_gives_probabilities_or_a_memory_is_refused():
+def test_a_module_with_a_memory_is_refused():
     import torch
 
-    with pytest.raises(HandzooError, match="second softmax"):
-        handzoo.evaluate(
-            agents.from_torch(torch.nn.Sequential(torch.nn.Linear(20, 9), torch.nn.Softmax(1))), GAME
-        )
     with pytest.raises(HandzooError, match="from_actor"):
         handzoo.evaluate(agents.from_torch(torch.nn.GRU(20, 9)), GAME)
 
@@ -124,8 +120,8 @@ def test_names_and_runs_are_parts_too():
     assert resolve(agents.by_seat([run, "lookahead"])).agents[1] == loaded[0]
     with pytest.raises(HandzooError, match="Did you mean 'solved'"):
         handzoo.evaluate(agents.mixture(["solvd", "random"]), GAME)
-    with pytest.raises(HandzooError, match="game="):
-        agents.mixture(["solved"])(*SEEN)
+    with pytest.raises(HandzooError, match="Name the game"):
+        handzoo.evaluate(agents.mixture(["solved"]))
     with pytest.raises(HandzooError, match="needs 2 agents, not 3"):
         resolve(agents.by_seat(["random"] * 3), GAME)
     with pytest.raises(HandzooError, match="a list of"):

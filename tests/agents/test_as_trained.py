@@ -17,7 +17,10 @@ from stable_baselines3.common.env_util import make_vec_env
 import handzoo
 from handzoo import HandzooError, agents
 from handzoo.agents.external.preprocessing import each_array
+from handzoo.agents.random_play import random_turns
 from handzoo.envs.base.agent import Actor
+from handzoo.evaluation.legality import legal_probability
+from tests.agents.storing import stored_copy
 
 GAME = handzoo.game("hit_me", max_rank=3, max_hits=3)
 DRAWS, DECISIONS = 400, 25
@@ -65,6 +68,9 @@ ENVS = {
     "stack": lambda: gym.FrameStackObservation(gym.NormalizeObservation(flat()), 3),
     "stack of dicts": lambda: gym.FlattenObservation(
         gym.FrameStackObservation(plain(), 2, padding_type="zero")
+    ),
+    "stack with its own padding": lambda: gym.FrameStackObservation(
+        flat(), 2, padding_type=GAME.observation_space["observation"].high
     ),
     "VecNormalize": lambda: vec.VecMonitor(vec.VecNormalize(dummy(flat()), clip_obs=1.5)),
     "VecNormalize of a dict": lambda: vec.VecNormalize(dummy(plain()), norm_obs_keys=["observation"]),
@@ -140,15 +146,41 @@ def test_a_model_sees_through_the_wrappers_that_it_was_trained_under(name):
     assert_plays_as(pickle.loads(pickle.dumps(agent)), predicting(model), model.env)
 
 
-@pytest.mark.parametrize("deterministic", [False, True])
 @pytest.mark.parametrize(
-    "kind", [MaskablePPO, A2C, TRPO, DQN, QRDQN, ARS, RecurrentPPO], ids=lambda kind: kind.__name__
+    "name", [name if name == "VecFrameStack" else pytest.param(name, marks=pytest.mark.slow) for name in ENVS]
 )
-def test_each_class_of_model_plays_as_it_predicts(kind, deterministic):
+def test_a_run_stores_a_bare_model_with_its_wrappers(tmp_path, name):
+    model = model_on(ENVS[name]())
+    settle(model.env)
+    assert_plays_as(stored_copy(model, GAME, tmp_path), predicting(model), model.env)
+
+
+KINDS = [MaskablePPO, A2C, TRPO, DQN, QRDQN, ARS, RecurrentPPO]
+
+
+def settled_model(kind):
     env = vec.VecNormalize(dummy(flat(handzoo.game("chopsticks") if kind is MaskablePPO else GAME)))
     small = {"policy_kwargs": {"lstm_hidden_size": 32, "n_lstm_layers": 2}} if kind is RecurrentPPO else {}
     model = model_on(env, kind, **small)
     settle(env)
+    return model, env
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+def test_a_run_stores_each_class_of_model(tmp_path, kind):
+    model, env = settled_model(kind)
+    deterministic = kind is A2C
+    game = env.get_attr("game")[0]
+    agent = stored_copy(agents.from_sb3(model, deterministic=deterministic), game, tmp_path)
+    assert (agent.name, agent.ignores_masks) == (kind.__name__, kind is not MaskablePPO)
+    assert_plays_as(agent, predicting(model, deterministic), env)
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+def test_each_class_of_model_plays_as_it_predicts(kind, deterministic):
+    model, env = settled_model(kind)
     agent = pickle.loads(pickle.dumps(agents.from_sb3(model, deterministic=deterministic)))
     assert isinstance(agent, Actor) == (kind is RecurrentPPO)
     assert ("knows no action masks" in str(agent.assumptions)) == (kind is not MaskablePPO)
@@ -174,6 +206,18 @@ def test_a_module_and_a_function_see_through_wrappers_too(name):
         assert_plays_as(
             agents.from_function(lambda seen, mask: chances(seen[None])[0], env=wrapped), predict, env
         )
+
+
+def test_frames_are_padded_as_gymnasium_pads_them():
+    """Its "zero" padding is the space's lowest value where that is above zero."""
+    rescaled = gym.RescaleObservation(flat(), np.float32(1), np.float32(2))
+    env = gym.FrameStackObservation(rescaled, 3, padding_type="zero")
+    expected, _ = env.reset(seed=0)
+    shown = []
+    actor = agents.from_function(lambda seen, mask: shown.append(seen) or 0, env=env)
+    actor.act(*GAME.encode(env.unwrapped.game_state), actor.initial_state[None])
+    assert (expected[0] == 1).all()
+    np.testing.assert_allclose(shown[0], expected, atol=1e-6)
 
 
 def test_a_gymnasium_vector_envs_wrappers_are_replayed():
@@ -219,6 +263,43 @@ def test_a_saved_model_needs_its_normaliser_and_then_scores_as_before(tmp_path):
         handzoo.evaluate(agents.from_sb3(loaded), "hit_me")
 
 
+@pytest.mark.parametrize("kind", [DQN, A2C], ids=lambda kind: kind.__name__)
+def test_a_model_loaded_onto_an_env_must_be_told_that_it_is_the_one(tmp_path, kind):
+    """`load` forgets the last observation, so nothing shows what wrappers it was trained under."""
+    model_on(Reversed(flat()), kind).learn(5).save(tmp_path / "model")
+    loaded = kind.load(tmp_path / "model", flat())
+    with pytest.raises(HandzooError, match="does not know what env"):
+        agents.from_sb3(loaded)
+    assert "trained under" in str(agents.from_sb3(loaded, env=Reversed(flat())).assumptions)
+
+
+@pytest.mark.parametrize("kind", [PPO, DQN, RecurrentPPO], ids=lambda kind: kind.__name__)
+def test_the_card_says_how_often_an_unmasked_model_plays_a_legal_move(kind):
+    game = handzoo.game("chopsticks", max_moves=12)
+    model = model_on(flat(game), kind)
+    figure = legal_probability(agents.from_sb3(model), game, seed=0)
+
+    # The library's own moves, in other episodes of random play.
+    legal, moves, memories = np.zeros(1500), np.zeros(1500), {}
+    for number, turn in enumerate(random_turns(game, len(legal), seed=1)):
+        padded = np.zeros((len(legal), game.observation_size), np.float32)
+        padded[turn.episodes] = turn.observations
+        actions, memories[number % 2] = model.predict(
+            padded, memories.get(number % 2), deterministic=kind is DQN
+        )
+        legal[turn.episodes] += turn.masks[np.arange(len(turn.masks)), actions[turn.episodes]]
+        moves[turn.episodes] += 1
+    expected = (legal / moves).mean()
+    assert figure.kind == "sampled"
+    assert abs(figure.value - expected) < figure.high - figure.low
+    assert figure.high < 0.9
+    if kind is PPO:
+        card = handzoo.evaluate(model, game, baselines=False)
+        assert card.scores.figures["legal_probability"] == figure
+        half = legal_probability(agents.mixture([model, "random"], game=game), game, seed=0)
+        assert half.value == pytest.approx((1 + figure.value) / 2)
+
+
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
@@ -232,6 +313,11 @@ def test_no_true_observation_is_taken_for_the_sign_of_a_wrapper(name, flags):
     game = handzoo.game(name, **flags)
     model = MaskablePPO("MlpPolicy", handzoo.vec_env(game, 64), n_steps=24, batch_size=1536, n_epochs=1)
     assert agents.from_sb3(model.learn(1)).assumptions == ()
+
+
+class OwnEnv(gymnasium.Env):
+    observation_space = spaces.Box(-9, 9, (GAME.observation_size,))
+    action_space = GAME.action_space
 
 
 def masked_to_hold():
@@ -252,6 +338,7 @@ def masked_to_hold():
         (lambda: gym.FrameStackObservation(gym.FrameStackObservation(flat(), 2), 2), "FrameStack"),
         (lambda: gym.TransformObservation(flat(), lambda seen: seen + np.random.rand(), None), "sample"),
         (lambda: vec.DummyVecEnv([ENVS["normalize"]] * 2), "statistics of its own"),
+        (OwnEnv, "OwnEnv is not one of handzoo's envs"),
         (masked_to_hold, "not the legal moves"),
     ],
 )
@@ -273,15 +360,14 @@ def test_a_model_that_plays_in_a_way_of_its_own_is_refused_by_name():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("wrapper", [None, gym.FlattenObservation])
-def test_wrappers_in_other_processes_are_found(wrapper):
+def test_envs_in_other_processes_must_be_given_again(wrapper):
     options = {"vec_env_cls": vec.SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
     env = make_vec_env(plain, 1, wrapper_class=wrapper, **options)
     model = model_on(env)
     try:
-        if wrapper:
-            with pytest.raises(HandzooError, match="FlattenObservation is in another process"):
-                agents.from_sb3(model)
+        with pytest.raises(HandzooError, match="in other processes"):
+            agents.from_sb3(model)
         local = wrapper(plain()) if wrapper else plain()
-        assert_plays_as(agents.from_sb3(model, env=wrapper and local), predicting(model), dummy(local))
+        assert_plays_as(agents.from_sb3(model, env=local), predicting(model), dummy(local))
     finally:
         env.close()

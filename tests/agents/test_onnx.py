@@ -5,7 +5,7 @@ import pytest
 
 import handzoo
 from handzoo import HandzooError, agents
-from handzoo.agents.external.onnx_policy import OnnxPolicy
+from handzoo.agents.external.onnx_model import OnnxModel
 from handzoo.agents.trained import masked_softmax
 from handzoo.envs import chopsticks_v0
 from tests.agents.networks import linear
@@ -30,15 +30,24 @@ def test_a_network_plays_the_softmax_of_its_logits_and_is_held_whole(tmp_path, o
     assert again(*SEEN) == pytest.approx(masked_softmax(SEEN[0] @ weights, SEEN[1]), abs=1e-5)
 
 
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_a_last_softmax_is_not_taken_twice(tmp_path, scale):
+    """With large weights its outputs are all 0 or 1, and look like nothing in particular."""
+    weights = linear(tmp_path / "model.onnx", GAME, last="Softmax", scale=scale)
+    found = agents.load(tmp_path / "model.onnx", GAME)(*SEEN)
+    assert found == pytest.approx(masked_softmax(SEEN[0] @ weights, SEEN[1]), abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"last": "RandomUniformLike"}, "samples inside, with RandomUniformLike"),
-        ({"last": "Softmax"}, "second softmax"),
+        ({"last": "Hardmax"}, "second softmax"),
         ({"last": "NoSuchOperator"}, "cannot run this model"),
         ({"last": "ReduceMax"}, "must give 9 logits|cannot run"),
         ({"inputs": ["hidden"]}, "from_actor"),
-        ({"outputs": ["a", "b"]}, "Name one of them 'logits'"),
+        ({"outputs": ["a", "b"]}, "name it 'logits'"),
+        ({"outputs": ["actions", "values", "log_prob"]}, "use agents.from_sb3"),
     ],
 )
 def test_what_is_not_a_map_to_logits_is_refused_by_name(tmp_path, options, message):
@@ -55,7 +64,7 @@ def test_a_wrong_file_is_named(tmp_path):
     with pytest.raises(HandzooError, match="other flags"):
         handzoo.evaluate(path, "hit_me")
     with pytest.raises(HandzooError, match="in another file"):  # As a stored run might ask.
-        OnnxPolicy(path.read_bytes())
+        OnnxModel(path.read_bytes())
     (tmp_path / "weights.data").unlink()
     for data in (path.read_bytes(), b"", b"not a model"):
         path.write_bytes(data)

@@ -7,10 +7,17 @@ import pytest
 
 import handzoo
 from handzoo import HandzooError, agents
-from handzoo.evaluation.probing import ASSUMPTION, USES_DICE
+from handzoo.evaluation import probing
+from handzoo.evaluation.probing import ASSUMPTION
 
 GAME = handzoo.game("chopsticks")
 RNG = np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """So that a busy machine gives the whole probe."""
+    monkeypatch.setattr(probing, "MOST_SECONDS", 600)
 
 
 def torch_dice(count):
@@ -63,14 +70,18 @@ def test_writing_to_the_mask_makes_no_move_legal(players):
         handzoo.vec_env("chopsticks", 2, opponent=policy, seat=1, players=players).reset()
 
 
-def test_a_pure_policy_is_asked_little_more_than_once_and_the_card_says_what_it_assumed():
+def test_one_random_number_for_a_whole_batch_is_refused():
+    rng, solved, uniform = np.random.default_rng(0), agents.load("solved", GAME), agents.load("random", GAME)
+    with pytest.raises(HandzooError, match="from_actor"):
+        handzoo.evaluate(lambda *seen: (uniform if rng.random() < 0.02 else solved)(*seen), GAME)
+
+
+def test_a_slow_policy_gets_a_short_probe_and_the_card_says_what_it_assumed(monkeypatch):
     rows, uniform = [], agents.load("random", GAME)
+    monkeypatch.setattr(probing, "MOST_SECONDS", 0)
     card = handzoo.evaluate(lambda *seen: rows.append(len(seen[1])) or uniform(*seen), GAME)
     assert 160 < sum(rows) <= 160 + 41
     assert card.scores.notes[-1] == ASSUMPTION
-    assert (
-        handzoo.evaluate(lambda *seen: uniform(*seen) + 0 * RNG.random(), GAME).scores.notes[-1] == USES_DICE
-    )
 
 
 def test_probabilities_in_bfloat16_are_accepted():

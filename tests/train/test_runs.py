@@ -16,10 +16,11 @@ from handzoo.agents.stored import run_format
 from handzoo.agents.trained import TablePolicy, observation_keys
 from handzoo.agents.uniform import uniform
 from handzoo.cli.app import main
+from handzoo.core.progress import Progress
 from handzoo.envs import chopsticks_v0
 from handzoo.envs.base.agent import parts_of
 from handzoo.envs.base.policy import sample_actions
-from handzoo.evaluation import Scorecard, probing
+from handzoo.evaluation import Figure, Scorecard, probing
 from handzoo.evaluation.report.writing import write_report
 from handzoo.train.training import train
 from tests.train.small import LEARNERS, small_config, small_lines
@@ -151,8 +152,8 @@ def test_a_newer_format_an_unfinished_run_and_other_folders_say_so(copy):
     (copy / run_format.WEIGHTS).unlink()
     with pytest.raises(HandzooError, match="has not finished"):
         handzoo.agents.load(copy)
-    (copy / run_format.RECORD).write_text('{"format": 3}')
-    with pytest.raises(HandzooError, match=r"newer format 3.*Upgrade"):
+    (copy / run_format.RECORD).write_text('{"format": 99}')
+    with pytest.raises(HandzooError, match=r"newer format 99.*Upgrade"):
         handzoo.agents.load(copy)
 
 
@@ -168,7 +169,8 @@ def test_a_loop_of_ones_own_logs_to_csv_and_tensorboard(tmp_path):
     with Run(tmp_path, "chopsticks", name="mine", resume=True) as run:
         np.testing.assert_equal(run.restore(), (10, {"weights": np.arange(3.0)}, {"step": 1}))
         run.log(20, loss=0.25)
-        card = run.finish(lambda *seen: uniform(*seen))
+        with pytest.warns(UserWarning, match="cannot be stored"):
+            card = run.finish(lambda *seen: uniform(*seen))
     done = run_format.read_run(tmp_path)
     rows = [(point.decisions, point.metric, point.value, point.method) for point in done.curve]
     assert [row for row in rows if row[1] == "loss"] == [
@@ -188,8 +190,7 @@ def test_a_loop_of_ones_own_logs_to_csv_and_tensorboard(tmp_path):
     "misuse, message",
     [
         (lambda run: run.log(4), "decisions, which counts up, must be a whole number of at least 5"),
-        (lambda run: run.log(6, loss=float("nan")), "loss must be a finite number"),
-        (lambda run: run.log(6, loss="high"), "loss must be a finite number"),
+        (lambda run: run.log(6, loss="high"), "loss must be a number"),
         (lambda run: run.log(6, 0.5), "must be a policy"),
         (lambda run: run.log(6, **{"=SUM(A1)": 1}), "A score's name is a letter"),
         (lambda run: run.checkpoint(6, {"model": object()}), "arrays of numbers"),
@@ -202,6 +203,42 @@ def test_a_misused_run_says_how(tmp_path, misuse, message):
     with Run(tmp_path, GAME) as run, pytest.raises(HandzooError, match=message):
         run.log(5)
         misuse(run)
+
+
+def test_a_loss_that_is_no_finite_number_is_logged_and_reported(tmp_path):
+    with Run(tmp_path / "run", GAME, baselines=False) as run:
+        for decisions, loss in enumerate([np.nan, np.inf, -np.inf], 1):
+            run.log(decisions, uniform, loss=loss)
+        run.finish(uniform)
+    curve = run_format.read_run(run.folder).curve
+    np.testing.assert_equal(
+        [point.value for point in curve if point.metric == "loss"], [np.nan, np.inf, -np.inf]
+    )
+    assert not write_report([tmp_path], tmp_path, {}).left_out
+
+
+def test_the_curve_and_the_card_have_one_reference(tmp_path):
+    with Run(tmp_path, "chopsticks", reference="random", greedy=False, baselines=False) as run:
+        run.log(1, handzoo.agents.load("lookahead", GAME))
+        card = run.finish("lookahead")
+    plotted = {point.metric: point.value for point in run_format.read_run(tmp_path).curve}
+    assert plotted["vs_reference"] == card.vs_reference.value > 0
+
+
+def test_the_progress_bar_says_that_a_lower_bound_is_one(tmp_path, monkeypatch):
+    notes = []
+    bound = {"exploitability": Figure.bounded(0.0074, None)}
+    monkeypatch.setattr("handzoo.train.runs.run.curve_point", lambda *given, **options: bound)
+    monkeypatch.setattr(Progress, "update", lambda self, done, note: notes.append(note))
+    with Run(tmp_path, GAME) as run:
+        run.log(1, uniform)
+    assert notes == ["exploitability at least 0.0074"]
+
+
+def test_a_run_is_that_run_whatever_else_lies_in_its_folder(copy):
+    before = handzoo.evaluate(copy, baselines=False).scores
+    (copy / "reference.json").write_text("{}")
+    assert handzoo.evaluate(copy, baselines=False).scores == before
 
 
 def test_overspending_warns(tmp_path):

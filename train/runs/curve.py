@@ -20,7 +20,8 @@ class Curve:
     def __init__(self, folder: Path, points: Sequence[Point]) -> None:
         """Replaces the files with `points`, which drops whatever was logged after the last checkpoint."""
         self.length = len(points)
-        self._table, self._events = folder / CURVE, folder / EVENTS
+        self._table = folder / CURVE
+        self._events = folder / EVENTS
         self._events.parent.mkdir(exist_ok=True)
         write_atomically(self._table, _rows([Point._fields, *points]))
         write_atomically(self._events, _events(points))

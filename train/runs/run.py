@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import importlib.metadata
 import json
-import math
 import numbers
 import platform
 import re
@@ -20,6 +19,7 @@ from numpy.typing import ArrayLike
 from handzoo.agents.loading import AgentLike, require_agent, resolve
 from handzoo.agents.stored import run_format, storing
 from handzoo.agents.stored.run_format import Point
+from handzoo.agents.stored.storable import UnstorableError, as_stored
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.files import Tensors, write_atomically, write_tensors
 from handzoo.core.progress import Progress
@@ -28,7 +28,7 @@ from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
 from handzoo.evaluation import Figure, Scorecard, curve_point, evaluate
-from handzoo.evaluation.scoring import MAX_EFFORT
+from handzoo.evaluation.scoring import checked_effort
 from handzoo.train.runs import folders
 from handzoo.train.runs.curve import Curve
 
@@ -44,11 +44,29 @@ class Checkpoint(NamedTuple):
 
 
 class Run:
-    """Records training in `folder`, for `handzoo report` to read. Use it in a `with` block.
+    """Records training in a folder, for `handzoo report` to read. Use it in a `with` block.
 
-    `folder` must be new or empty, unless `resume` is set and it holds this same run, unfinished.
-    `greedy` says how the agent is meant to play; by default, greedily where nothing is hidden.
-    `keep_agents` stores each agent that is logged. The rest is as in `evaluate`.
+    Args:
+        folder: A new or empty one, unless `resume` is set and it holds this same run, unfinished.
+        game: A name or a `Game`.
+        name: The experiment's name, by which a report groups runs. By default it is the game's.
+        learner: The algorithm's name.
+        seed: The run's random seed, which also fixes the samples of its scorecard.
+        budget: The decisions that it may use. Logging past this warns.
+        greedy: How the agent is meant to play. By default it is greedy where nothing is hidden.
+        config: Any mapping that JSON can hold, to be kept.
+        resume: Go on from the folder's checkpoint, which `restore` gives.
+        keep_agents: Store each agent that is logged, and not only the last.
+        reference: As in `evaluate`, for the curve and the scorecard.
+        effort: As in `evaluate`, for the scorecard.
+        baselines: As in `evaluate`.
+
+    Example:
+        >>> with handzoo.Run("runs/mine-0", "chopsticks", learner="mine") as run:
+        ...     run.log(1000, loss=0.5)
+        ...     card = run.finish("lookahead")
+        >>> card.agent
+        'chopsticks (mine, seed 0)'
     """
 
     def __init__(
@@ -69,8 +87,10 @@ class Run:
         baselines: bool = True,
     ) -> None:
         require("tensorboard", "train")
-        self.folder, self.game = Path(folder), make_game(game)
-        self._keeps_agents, self._reference = true_or_false("keep_agents", keep_agents), reference
+        self.folder = Path(folder)
+        self.game = make_game(game)
+        self._keeps_agents = true_or_false("keep_agents", keep_agents)
+        self._reference = reference
         self._scoring = scoring_options(effort, baselines)
         if reference is not None:
             require_agent(reference, self.game, "reference")
@@ -86,7 +106,9 @@ class Run:
             versions=_versions(),
         )
         self._record.algorithm = run_format.algorithm_of(self._record.learner, self._record.config)
-        self._decisions, self._note = 0, ""
+        self._decisions = 0
+        self._note = ""  # Beside the progress bar.
+        self._has_tried_storing = False
         self._lock = folders.lock(self.folder, self._record, resume)
         try:
             self._open()
@@ -106,33 +128,48 @@ class Run:
         self._lock.release()
 
     def log(self, decisions: int, policy: AgentLike | None = None, /, **scores: SupportsFloat) -> None:
-        """After `decisions` moves by all seats, add the scores of `policy`, and your own, to the curve.
+        """Add a point to the curve. With no policy and no scores, it only moves the progress bar.
 
-        With neither, it only moves the progress bar.
+        The first agent that is logged is also tried in its stored form, and named if it has none.
+
+        Args:
+            decisions: The moves made so far, by all seats.
+            policy: The agent as it is now, whose quick figures are worked out.
+            **scores: Numbers of your own, such as a loss. They may be NaN or infinite.
+
+        Example:
+            >>> with handzoo.Run("runs/logged", "chopsticks") as run:
+            ...     run.log(1000, handzoo.agents.load("random", run.game), loss=0.5)
         """
         self._advance(decisions)
         seconds = round(self._seconds(), 3)
-        points = [Point(self._decisions, seconds, *_checked(*score), "logged") for score in scores.items()]
+        rows = [_Row(*_checked(metric, value), "logged") for metric, value in scores.items()]
         if policy is not None:
-            if not (isinstance(policy, Agent) or callable(policy)):
+            if isinstance(policy, numbers.Number | str | Mapping):
                 raise HandzooError(
                     f"The second argument must be a policy, not {policy!r}. Scores need names."
                 )
             with self._clock_stopped():
-                policy = resolve(policy, self.game)
-                figures = curve_point(policy, self.game, greedy=self._is_greedy(policy))
-                if self._keeps_agents:
-                    self._keep(policy)
-            points += [Point(self._decisions, seconds, *row) for row in _plotted(figures)]
-        if points:
-            self._curve.extend(points)
-            self._note = ", ".join(f"{point.metric} {point.value:.4g}" for point in points[:3])
+                rows += self._measure(resolve(policy, self.game))
+        if rows:
+            self._curve.extend([Point(self._decisions, seconds, *row) for row in rows])
+            self._note = ", ".join(map(str, rows[:3]))
         self._progress.update(self._decisions, self._note)
 
     def checkpoint(
         self, decisions: int, tensors: Mapping[str, ArrayLike], state: Mapping[str, Any] | None = None
     ) -> None:
-        """Replace the checkpoint, atomically, with these numeric arrays and any JSON `state`."""
+        """Replace the checkpoint, atomically.
+
+        Args:
+            decisions: The moves made so far, by all seats.
+            tensors: Arrays of numbers, by name.
+            state: Any mapping that JSON can hold.
+
+        Example:
+            >>> with handzoo.Run("runs/saved", "chopsticks") as run:
+            ...     run.checkpoint(1000, {"weights": np.zeros(3)}, {"epoch": 1})
+        """
         self._advance(decisions)
         arrays = {name: np.asarray(array) for name, array in tensors.items()}
         for name, array in arrays.items():
@@ -150,30 +187,57 @@ class Run:
         write_tensors(self.folder / run_format.CHECKPOINT, arrays, notes)
 
     def restore(self) -> Checkpoint | None:
-        """The last checkpoint, if there is one."""
+        """The last checkpoint. The curve has been cut back to it.
+
+        Returns:
+            Its `decisions`, `tensors` and `state`, or None if there is no checkpoint.
+
+        Example:
+            >>> with handzoo.Run("runs/restored", "chopsticks") as run:
+            ...     run.checkpoint(1000, {}, {"epoch": 1})
+            ...     run.restore().state
+            {'epoch': 1}
+        """
         tensors, notes = self._read_checkpoint()
         return Checkpoint(notes["decisions"], tensors, notes["state"]) if notes else None
 
     def finish(self, policy: AgentLike | None = None, *, scorecard: Scorecard | None = None) -> Scorecard:
-        """Store the agent if it can be stored whole, and score it, unless you have."""
+        """Store the agent and score it. The checkpoint is deleted only if the agent was stored.
+
+        Args:
+            policy: The trained agent. It may be a bare torch module or Stable-Baselines3 model.
+            scorecard: Its scorecard, if you have one already.
+
+        Returns:
+            The scorecard, which is of the agent as it was stored.
+
+        Example:
+            >>> with handzoo.Run("runs/finished", "chopsticks") as run:
+            ...     float(run.finish("solved").solved_rate)
+            1.0
+        """
         self._require_open()
         self._progress.close()
-        record, weights = self._record, self.folder / run_format.WEIGHTS
+        record = self._record
+        weights = self.folder / run_format.WEIGHTS
         agent = None if policy is None else resolve(policy, self.game)
-        if agent is not None and storing.is_storable(agent):
-            storing.write_agent(weights, agent, self.game)
-        else:
+        if scorecard is not None or agent is None:
+            self._require_own(scorecard)
+        stored = None if agent is None else self._as_stored(agent)
+        if stored is None:
             weights.unlink(missing_ok=True)  # An earlier attempt's, if that was killed while it was scored.
-        if scorecard is None and agent is not None:
-            about: dict[str, Any] = {"seed": record.seed, "name": record.title, "reference": self._reference}
-            scorecard = evaluate(agent, self.game, greedy=self._is_greedy(agent), **about | self._scoring)
-        if not isinstance(scorecard, Scorecard) or scorecard.game != self.game:
-            raise HandzooError(f"A run finishes with a policy, or with a Scorecard for {self.game}.")
+        else:
+            storing.write_agent(weights, stored, self.game)
+        if scorecard is None:
+            assert agent is not None
+            scorecard = self._score(stored or agent)
         if run_format.is_foreign(scorecard.agent, record):
             scorecard = dataclasses.replace(scorecard, agent=record.title)
+        self._require_open()
         self._amend_record(decisions=self._decisions or None)
         _write_json(self.folder / run_format.SCORECARD, scorecard.to_dict())
-        (self.folder / run_format.CHECKPOINT).unlink(missing_ok=True)
+        if stored is not None:
+            (self.folder / run_format.CHECKPOINT).unlink(missing_ok=True)
         self.close()
         return scorecard
 
@@ -183,12 +247,12 @@ class Run:
         elif run_format.read_record(self.folder).format < run_format.FORMAT:
             self._amend_record(format=run_format.FORMAT)
         _, notes = self._read_checkpoint()
+        # What was kept or logged after the checkpoint will be trained again.
         for path in self.folder.glob(f"{run_format.KEPT}/*.safetensors"):
             if path.stem.isdecimal() and int(path.stem) > notes.get("decisions", -1):
                 path.unlink()
-        self._curve = Curve(
-            self.folder, run_format.read_curve(self.folder)[: notes["points"]] if notes else ()
-        )
+        points = run_format.read_curve(self.folder)[: notes["points"]] if notes else ()
+        self._curve = Curve(self.folder, points)
         self._decisions = notes.get("decisions", 0)
         self._began = time.perf_counter() - notes.get("seconds", 0.0)
         self._progress = Progress(f"training {self._record.name}", self._record.budget)
@@ -203,12 +267,45 @@ class Run:
         """An actor has no likeliest move, so it plays as it does."""
         return self._record.greedy and not has_actor(agent)
 
+    def _measure(self, agent: Agent) -> "list[_Row]":
+        figures = curve_point(agent, self.game, greedy=self._is_greedy(agent), reference=self._reference)
+        if self._keeps_agents:
+            self._keep(agent)
+        elif not self._has_tried_storing:
+            self._has_tried_storing = True
+            self._as_stored(agent)
+        return list(_plotted(figures))
+
+    def _score(self, agent: Agent) -> Scorecard:
+        return evaluate(
+            agent,
+            self.game,
+            greedy=self._is_greedy(agent),
+            seed=self._record.seed,
+            name=self._record.title,
+            reference=self._reference,
+            **self._scoring,
+        )
+
+    def _require_own(self, scorecard: object) -> None:
+        if not isinstance(scorecard, Scorecard) or scorecard.game != self.game:
+            raise HandzooError(f"A run finishes with a policy, or with a Scorecard for {self.game}.")
+
+    def _as_stored(self, agent: Agent) -> Agent | None:
+        try:
+            return as_stored(agent, self.game)
+        except UnstorableError as error:
+            warnings.warn(
+                f"{error} So {self.folder} will hold scores but no weights, and will keep its checkpoint.",
+                stacklevel=3,
+            )
+            return None
+
     def _keep(self, agent: Agent) -> None:
-        if not storing.is_storable(agent):
-            raise HandzooError(f"keep_agents can store only {storing.STORABLE}.")
+        stored = as_stored(agent, self.game)
         (self.folder / run_format.KEPT).mkdir(exist_ok=True)
         path = self.folder / run_format.KEPT / f"{self._decisions}.safetensors"
-        storing.write_agent(path, agent, self.game, greedy=self._record.greedy)
+        storing.write_agent(path, stored, self.game, greedy=self._is_greedy(agent))
 
     def _read_checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
         path = self.folder / run_format.CHECKPOINT
@@ -219,7 +316,8 @@ class Run:
 
     def _advance(self, decisions: int) -> None:
         self._require_open()
-        previous, budget = self._decisions, self._record.budget
+        previous = self._decisions
+        budget = self._record.budget
         self._decisions = whole_number("decisions, which counts up,", decisions, previous)
         if budget is not None and previous <= budget < self._decisions:
             warnings.warn(
@@ -241,27 +339,37 @@ class Run:
         self._began += time.perf_counter() - stopped
 
 
+class _Row(NamedTuple):
+    """A point of the curve, without its time."""
+
+    metric: str
+    value: float
+    method: str
+
+    def __str__(self) -> str:
+        qualifier = {"lower_bound": "at least ", "sampled": "about "}.get(self.method, "")
+        return f"{self.metric} {qualifier}{self.value:.4g}"
+
+
 def scoring_options(effort: float, baselines: bool) -> dict[str, Any]:
     """Checked before training, and not only when the final scorecard needs them."""
-    if isinstance(effort, bool) or not (isinstance(effort, numbers.Real) and 0 < float(effort) <= MAX_EFFORT):
-        raise HandzooError(f"effort must be a number above 0 and at most {MAX_EFFORT}, not {effort!r}.")
-    return {"effort": effort, "baselines": true_or_false("baselines", baselines)}
+    return {"effort": checked_effort(effort), "baselines": true_or_false("baselines", baselines)}
 
 
-def _plotted(figures: Mapping[str, Figure]) -> Iterator[tuple[str, float, str]]:
+def _plotted(figures: Mapping[str, Figure]) -> Iterator[_Row]:
     for metric, figure in figures.items():
         if figure.value is not None:
-            yield metric, float(figure.value), figure.kind
+            yield _Row(metric, float(figure.value), figure.kind)
         elif figure.low is not None:
-            yield metric, figure.low, "lower_bound"
+            yield _Row(metric, figure.low, "lower_bound")
 
 
 def _checked(metric: str, value: Any) -> tuple[str, float]:
     # Starting with a letter also keeps a spreadsheet from reading the name as a formula.
     if not re.fullmatch(r"[^\W\d_][\w/.-]*", metric):
         raise HandzooError(f"A score's name is a letter, then letters, digits or _ / . -, not {metric!r}.")
-    if not (np.ndim(value) == 0 and isinstance(value, SupportsFloat) and math.isfinite(value)):
-        raise HandzooError(f"The score {metric} must be a finite number, not {value!r}.")
+    if not (np.ndim(value) == 0 and isinstance(value, SupportsFloat)):
+        raise HandzooError(f"The score {metric} must be a number, not {value!r}.")
     return metric, float(value)
 
 

@@ -1,0 +1,161 @@
+"""A torch module as an agent. Torch is imported only once there is a module."""
+
+import abc
+import contextlib
+import copy
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from handzoo.agents.external.env_wrappers import preprocessing_of
+from handzoo.agents.external.model import (
+    Model,
+    ModelCard,
+    ModelPolicy,
+    ModelStates,
+    Prediction,
+    agent_of,
+    is_distribution,
+)
+from handzoo.agents.external.preprocessing import Preprocessing, Seen, UserFunction, each_array
+from handzoo.core.errors import HandzooError, require
+from handzoo.envs.base.game import Game
+from handzoo.envs.base.policy import Masks, Observations
+
+Tensor = Any
+
+UNWRAPPED = "No env was given, so the model is taken to see observations as handzoo's envs give them."
+
+
+def from_torch(module: Any, *, env: Any = None) -> ModelPolicy | Any:
+    """An agent that plays the softmax of a torch module's logits, over the legal moves.
+
+    The module runs in eval mode, and is left as it was. The agent follows it as it learns.
+
+    Args:
+        module: A `torch.nn.Module` from a batch of observations to logits. It may end in a softmax.
+        env: The module sees the observations that this env, with its wrappers, would give.
+
+    Returns:
+        A policy, or an actor if `env` stacks frames. A `Run` stores either.
+
+    Example:
+        >>> import torch
+        >>> game = handzoo.game("chopsticks")
+        >>> network = torch.nn.Linear(game.observation_size, game.num_actions)
+        >>> card = handzoo.evaluate(handzoo.agents.from_torch(network), game, baselines=False)
+    """
+    if not isinstance(module, require("torch", "train").nn.Module):
+        raise HandzooError(f"from_torch takes a torch.nn.Module, not a {type(module).__name__}.")
+    preprocessing = Preprocessing(assumptions=[UNWRAPPED]) if env is None else preprocessing_of(env)
+    card = ModelCard(name=type(module).__name__, assumptions=tuple(dict.fromkeys(preprocessing.assumptions)))
+    return agent_of(ModuleModel(module, preprocessing, card))
+
+
+def from_policy_module(module: Any) -> ModelPolicy:
+    """For export: a module that is itself a `Policy`, from numpy observations and masks to probabilities."""
+    torch = require("torch", "train")
+
+    def log_probabilities(seen: Seen) -> Any:
+        with torch.no_grad():
+            return torch.as_tensor(module(seen["observation"], seen["action_mask"])).log().numpy()
+
+    preprocessing = Preprocessing(is_dict=True, stages=[UserFunction(log_probabilities, takes_batches=True)])
+    return ModelPolicy(ModuleModel(torch.nn.Identity(), preprocessing, ModelCard(name=type(module).__name__)))
+
+
+@dataclasses.dataclass(eq=False)
+class TorchModel(Model):
+    """Its state is the module's memory, and then the history of frames."""
+
+    module: Any
+    preprocessing: Preprocessing
+    card: ModelCard
+    memory_size: int = 0
+
+    def __post_init__(self) -> None:
+        self.state_size = self.memory_size + self.preprocessing.history_size
+
+    @abc.abstractmethod
+    def forward(self, inputs: Seen, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits and the next memory, from tensors on the processor. It must be fit to export."""
+
+    def predict(self, observations: Observations, masks: Masks, states: ModelStates) -> Prediction:
+        torch = require("torch", "train")
+        memory, history = np.hsplit(states, [self.memory_size])
+        seen, history = self.preprocessing(observations, masks, history)
+        with evaluating(self.module):
+            logits, next_memory = self.forward(each_array(torch.tensor, seen), torch.tensor(memory))
+        return Prediction(logits.cpu().double().numpy(), np.hstack([next_memory.cpu().numpy(), history]))
+
+    def to_onnx(self, game: Game) -> bytes:
+        from handzoo.agents.external.torch_export import export  # It imports torch.
+
+        with evaluating(self.module):
+            return export(self, game)
+
+    def for_export(self, observations: Observations, masks: Masks) -> Self:
+        """A copy whose `forward` never looks at a value. These decisions are examples."""
+        return copy.copy(self)
+
+
+@dataclasses.dataclass(eq=False)
+class ModuleModel(TorchModel):
+    """A module from observations to logits."""
+
+    ends_in_softmax: bool = False  # Found from the module's own calls, once it has given a distribution.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.precision = require("torch", "train").finfo(self._like().dtype).eps
+
+    def predict(self, observations: Observations, masks: Masks, states: ModelStates) -> Prediction:
+        prediction = super().predict(observations, masks, states)
+        if self.ends_in_softmax or not len(masks) or not is_distribution(prediction.logits):
+            return prediction
+        watched = dataclasses.replace(self, ends_in_softmax=True).predict(observations, masks, states)
+        self.ends_in_softmax = not np.array_equal(watched.logits, prediction.logits)
+        return watched
+
+    def forward(self, inputs: Seen, memory: Tensor) -> tuple[Tensor, Tensor]:
+        from handzoo.agents.external.torch_export import before_last_softmax  # It imports torch.
+
+        like = self._like()
+        inputs = each_array(lambda tensor: tensor.to(like.device, like.dtype), inputs)
+        logits = before_last_softmax(self.module, inputs) if self.ends_in_softmax else self.module(inputs)
+        if not require("torch", "train").is_tensor(logits):
+            raise HandzooError(
+                f"The module must return logits alone, not a {type(logits).__name__}. "
+                "If it has a memory, use agents.from_actor."
+            )
+        return logits, memory
+
+    def check(self, game: Game) -> None:
+        self.require_logits(game)
+
+    def for_export(self, observations: Observations, masks: Masks) -> Self:
+        self.predict(observations, masks, self.initial_states(len(masks)))  # This finds a last softmax.
+        if self.precision <= Model.precision:
+            return copy.copy(self)
+        # On a processor, onnxruntime has few operators for half precision.
+        return dataclasses.replace(self, module=copy.deepcopy(self.module).float())
+
+    def _like(self) -> Tensor:
+        """A tensor with the device and the type that the module's inputs must have."""
+        floats = (each for each in self.module.parameters() if each.is_floating_point())
+        return next(floats, require("torch", "train").zeros(()))
+
+
+@contextlib.contextmanager
+def evaluating(module: Any) -> Iterator[None]:
+    """Puts a module in eval mode with no gradients, and then each of its parts back as it was."""
+    modes = [(part, part.training) for part in module.modules()]
+    module.eval()
+    try:
+        with require("torch", "train").no_grad():
+            yield
+    finally:
+        for part, was_training in modes:
+            part.training = was_training
