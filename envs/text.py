@@ -15,9 +15,6 @@ __all__ = ["move", "parse", "prompt", "rules"]
 
 HOW_TO_ANSWER = "End your reply with one legal move, in square brackets, just as it is listed."
 
-# What `textarena.make` calls, by game id. `handzoo.registration` fills it in, without importing TextArena.
-TEXTARENA_ENTRY_POINTS: dict[str, str] = {}
-
 
 class Wording(Protocol):
     """A game's `text` module. Each function gives lines of text."""

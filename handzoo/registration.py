@@ -5,6 +5,7 @@ import pettingzoo
 
 from handzoo.envs.adapters.makers import Makers
 from handzoo.envs.base.catalog import CATALOG, Entry
+from handzoo.envs.base.entry_points import TEXTARENA_ENTRY_POINTS
 
 
 def register(entry: Entry) -> Makers:
@@ -34,4 +35,6 @@ def register(entry: Entry) -> Makers:
     )
     pettingzoo.register("aec", f"handzoo/{name}-{version}", entry_point=makers.env)
     pettingzoo.register("parallel", f"handzoo/{name}-{version}", entry_point=makers.parallel_env)
+    if entry.text:
+        TEXTARENA_ENTRY_POINTS[entry.id] = "handzoo.text_arena:textarena_env"
     return makers

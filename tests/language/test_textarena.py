@@ -35,6 +35,22 @@ def test_a_game_runs_under_textarenas_wrappers(name, players, flags, suffix):
     assert players == 1 or sum(rewards.values()) == pytest.approx(0)
 
 
+@pytest.mark.parametrize("suffix", ["", "-train", "-raw"])
+def test_each_reset_gives_the_opening_of_a_new_env(suffix):
+    def prompts(env):
+        env.reset(num_players=2, seed=3)
+        seen = []
+        done = False
+        while not done:
+            seen.append(env.get_observation())
+            done, _ = env.step("[hold]")
+        return seen
+
+    env = ta.make(f"handzoo/HitMe-v0{suffix}", mode="match")
+    first = prompts(env)
+    assert prompts(env) == first
+
+
 def test_the_seed_deals_what_it_deals_in_the_other_envs():
     env, peer = ta.make("handzoo/HitMe-v0-raw"), hit_me_v0.env()
     env.reset(num_players=2, seed=7)
