@@ -21,7 +21,7 @@ from handzoo.evaluation.protocol import answer, scorer_for
 from handzoo.evaluation.results import CrossPlay, LabelledArray, Payoffs, Response
 from handzoo.evaluation.sampled import whole_states
 from handzoo.evaluation.scorecard import Figure
-from handzoo.evaluation.scoring import requested
+from handzoo.evaluation.scoring import checked_effort, requested
 
 __all__ = [
     "CrossPlay",
@@ -101,6 +101,7 @@ def cross_play(
     if not isinstance(agents, Mapping) or not agents:
         raise HandzooError("cross_play takes a dict from names to agents, with at least one.")
     seed = whole_number("seed", seed, 0)
+    effort = checked_effort(effort)
     loaded, played = _loaded(agents.values(), game, flags)
     seats = range(played.players)
 

@@ -10,7 +10,7 @@ from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.seats import seat_name
 from handzoo.evaluation.scorecard import Figure
-from handzoo.evaluation.tables import aligned
+from handzoo.evaluation.tables import aligned, html_table, html_text
 
 ArrayKind = Literal["exact", "sampled", "model"]
 
@@ -105,15 +105,23 @@ class CrossPlay:
                      best
             best   0.0000   exact
         """
+        return f"{self._title()}\n\n{aligned(self._rows())}"
+
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def _repr_html_(self) -> str:
+        return html_text("p", self._title()) + html_table(self._rows())
+
+    def _title(self) -> str:
+        return f"{self.game}: each row's mean return over the seats, against a table of each column"
+
+    def _rows(self) -> list[list[str]]:
         rows = [["", *self.names, ""]]
         for name, figures in zip(self.names, self.figures, strict=True):
             kinds = sorted({figure.kind for figure in figures})
             rows.append([name, *map(str, figures), ", ".join(kinds)])
-        title = f"{self.game}: each row's mean return over the seats, against a table of each column"
-        return f"{title}\n\n{aligned(rows)}"
-
-    def __repr__(self) -> str:
-        return self.describe()
+        return rows
 
 
 class LabelledArray(np.ndarray[Any, np.dtype[np.float64]]):

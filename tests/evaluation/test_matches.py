@@ -3,11 +3,12 @@ import pytest
 
 import handzoo
 from handzoo import agents
+from handzoo.envs.base.agent import as_agent
 from handzoo.evaluation import matches
 
 
 def always(action):
-    return lambda observations, masks: np.eye(2)[np.full(len(masks), action)]
+    return as_agent(lambda observations, masks: np.eye(2)[np.full(len(masks), action)])
 
 
 def test_intervals_cover_the_exact_return_about_95_times_in_100():
@@ -79,7 +80,8 @@ def test_sampled_regret_covers_that_of_a_rare_costly_mistake():
 
     truth = handzoo.evaluate(policy, game, baselines=False).scores.figures["regret"].value
     found = [
-        matches.gain(solved, policy, game, seed=seed, precision=0.005, max_deals=3000) for seed in range(60)
+        matches.gain(solved, as_agent(policy), game, seed=seed, precision=0.005, max_deals=3000)
+        for seed in range(60)
     ]
     assert truth > 0.001
     assert sum(figure.low <= truth <= figure.high for figure in found) >= 57

@@ -11,6 +11,7 @@ from open_spiel.python.algorithms import best_response, expected_game_score
 
 import handzoo
 from handzoo import HandzooError, agents
+from handzoo.envs.base.agent import as_agent
 from handzoo.envs.base.catalog import CATALOG
 from handzoo.envs.openspiel import load_game, to_openspiel
 from handzoo.evaluation import matches
@@ -36,7 +37,7 @@ def wavy(game, seed):
         hit = 0.5 + 0.45 * np.sin(observations @ weights)
         return np.stack([1 - hit, hit], axis=1)
 
-    return policy
+    return as_agent(policy)
 
 
 class Seated(spiel_policy.Policy):
@@ -56,7 +57,7 @@ def table_for(game):
 
 
 def decisions(game, table, episodes=30):
-    played = list(matches.turns(game, table, episodes, seed=0))
+    played = list(matches.turns(game, list(map(as_agent, table)), episodes, seed=0))
     return np.concatenate([turn.observations for turn in played])
 
 
@@ -109,7 +110,7 @@ def test_mixtures_keep_their_draws_over_rounds():
     each = [[handzoo.payoffs([one, other], game)[0].value for other in parts] for one in parts]
     assert handzoo.payoffs([mixed, mixed], game)[0].value == pytest.approx(np.dot([1, 3], each) @ [1, 3] / 16)
     policy, value = handzoo.best_response(mixed, game, 1)
-    assert value.value == pytest.approx(handzoo.payoffs([mixed, policy], game)[1].value)
+    assert value.low == pytest.approx(handzoo.payoffs([mixed, policy], game)[1].value)
     shared, seated = (
         handzoo.evaluate(agent, game, baselines=False).scores
         for agent in (mixed, agents.by_seat([mixed] * 2))
