@@ -74,6 +74,7 @@ def turns_from(
 
     Each game has random numbers of its own, so two tables play it alike until their policies first differ.
     """
+    states = np.asarray(states)  # States that show themselves are slower to index.
     count = len(states)
     games = np.arange(count)
     rng = np.random.default_rng([seed, 1])

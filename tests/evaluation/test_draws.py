@@ -130,6 +130,7 @@ def peak_bytes(call):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ask", "most_growth"),
     [

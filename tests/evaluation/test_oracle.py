@@ -21,7 +21,7 @@ from tests.envs.adapters.players import first_legal, last_legal
 
 TINY = [
     {"max_rank": 1, "max_hits": 2},
-    {"max_rank": 1, "max_hits": 1, "players": 3},
+    pytest.param({"max_rank": 1, "max_hits": 1, "players": 3}, marks=pytest.mark.slow),
     {"max_rank": 2, "max_hits": 1, "players": 1},
     pytest.param({"max_rank": 1, "max_hits": 1, "mode": "winner_deals", "rounds": 2}, marks=pytest.mark.slow),
 ]

@@ -24,6 +24,7 @@ def test_a_cell_is_the_policy_s_answer_in_the_env():
     assert np.argwhere(np.isnan(chances)).tolist() == [[card] * 3 for card in range(6)]
 
 
+@pytest.mark.slow
 def test_solved_play_bluffs_and_a_threshold_does_not(tmp_path):
     game = handzoo.game("hit_me", max_hits=1)
     assert not find_bluffs(game, first_decisions(agents.load("rule_of_thumb", game), game)).any()
