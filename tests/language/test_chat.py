@@ -67,6 +67,7 @@ def test_other_weights_under_the_same_name_get_their_own_score(mock, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_named_file_keeps_replies_for_the_same_settings(mock):
     first = card_of(agent(mock, samples=1, replies="kept"))["language_model"]
     again = card_of(agent(mock, samples=1, replies="kept"))
@@ -86,6 +87,7 @@ def test_only_a_whole_reply_is_read_or_kept(mock, tmp_path, reason):
     assert (b"Unmistakably" in (tmp_path / "kept").read_bytes()) == is_whole
 
 
+@pytest.mark.slow
 def test_a_server_that_aborts_interrupts_the_scoring_and_leaves_no_mark_on_it(mock):
     mock.respond = lambda prompt: (
         first_move(prompt) if mock.asked < 5 else completion(listed(prompt)[-1], "abort")
@@ -139,7 +141,7 @@ def test_an_unreadable_reply_is_asked_for_once_more_with_a_reminder(mock):
     ]
 
 
-@pytest.mark.parametrize("greedy", [False, True])
+@pytest.mark.parametrize("greedy", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_move_that_stays_unreadable_is_counted_and_played_at_random(mock, greedy):
     def but_at_one_position(observations, masks):
         is_it = (observations == START[0]).all(axis=1, keepdims=True)
@@ -229,6 +231,7 @@ def test_a_bad_option_is_named(mock, options):
         agent(mock, **options)
 
 
+@pytest.mark.slow
 def test_a_rate_limit_is_retried(mock):
     mock.respond = lambda prompt: (429, {"error": {}}) if mock.asked % 5 == 1 else first_move(prompt)
     assert not any(card_of(agent(mock, samples=1, workers=1))["language_model"]["unreadable"].values())
@@ -273,6 +276,7 @@ def test_an_answer_that_is_no_completion_is_an_error(mock, answer):
         agent(mock).act(*START, None)
 
 
+@pytest.mark.slow
 def test_the_published_round_gets_sampled_regret(mock):
     card = card_of(agent(mock, "hit_me", samples=1), effort=0.2)
     assert mock.asked <= 80
@@ -298,6 +302,7 @@ def test_it_plays_as_an_opponent(mock):
     assert GAME.hands(env.reset() and env.game_state[0]) == [[1, 1], [1, 2]]
 
 
+@pytest.mark.slow
 def test_the_command_needs_an_address_and_has_no_default(mock, monkeypatch, capsys):
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:

@@ -13,8 +13,8 @@ HIT_ME, NUBS = handzoo.game("hit_me"), handzoo.game("chopsticks", nubs=True)
 DEALT = HIT_ME.encode(HIT_ME.new_states(1, seed=0))[0][0]
 GAMES = [
     handzoo.game("chopsticks", swap=True, suicide=True),
-    handzoo.game("chopsticks", players=3, nubs=True, zombies=True),
-    handzoo.game("chopsticks", fingers=14),
+    pytest.param(handzoo.game("chopsticks", players=3, nubs=True, zombies=True), marks=pytest.mark.slow),
+    pytest.param(handzoo.game("chopsticks", fingers=14), marks=pytest.mark.slow),
     *(handzoo.game("hit_me", players=3, max_rank=2, mode=mode) for mode in ("match", "winner_deals")),
     handzoo.game("hit_me", players=1, mode="signed_total", rounds=3),
     HIT_ME,

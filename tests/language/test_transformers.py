@@ -46,11 +46,11 @@ def slow(*values):
 # The kind, its settings, and whether it gets tree attention.
 ARCHITECTURES = [
     ("llama", {}, True),
-    ("gpt2", {}, True),
     ("mistral", {"sliding_window": 8}, False),
     ("lfm2", {"layer_types": ["conv", "full_attention"]}, False),
     slow("mistral", {"sliding_window": None}, True),
     slow("qwen2", {}, True),
+    slow("gpt2", {}, True),
     slow("qwen3", {"attn_implementation": "eager"}, True),
     slow("llama", {"rope_parameters": {"rope_type": "linear", "rope_theta": 1e4, "factor": 4.0}}, True),
     slow("llama", {"rope_parameters": {"rope_type": "llama3", **STRETCHED, **LLAMA3}}, True),
@@ -209,6 +209,27 @@ def test_the_scorecard_is_exact_and_follows_the_model_however_it_changes(capsys)
     assert after["blunder_rate"] == pytest.approx(truth["blunder_rate"], abs=1e-5)
     assert after["figures"]["blunder_rate"]["kind"] == "exact"
     assert_plays_as(policy, whole_chats(model, tokenizer_of()))
+
+
+@pytest.mark.slow
+def test_a_card_shows_the_share_on_legal_moves_and_reads_each_position_once(monkeypatch):
+    model = tiny()
+    model.lm_head.weight.data.zero_()  # Each token then has a probability of 1 in 400.
+    policy = agents.from_transformers(model, tokenizer_of(), GAME)
+    asked = []
+    ask = policy._ask
+    monkeypatch.setattr(policy, "_ask", lambda rows: asked.extend(rows) or ask(rows))
+    card = card_of(policy)
+    assert len(asked) == card["language_model"]["prompts"]
+    shares = [
+        sum(400.0 ** -len(tokenizer_of().encode(move)) for move in text.legal_moves(GAME, row).values())
+        for row in asked
+    ]
+    assert min(shares) - 1e-12 <= card["legal_probability"] <= max(shares) + 1e-12
+
+    asked.clear()
+    handzoo.evaluate(agents.mixture([policy, "random"], game=GAME), baselines=False)
+    assert len(asked) == len(np.unique(asked, axis=0)) > 0
 
 
 def test_answers_are_kept_within_one_scoring_and_no_longer():
