@@ -39,7 +39,8 @@ VARIANTS = [
     ("Chopsticks", {"players": 4}),
     ("Hit Me", {"players": 4, "mode": "match"}),
 ]
-PASSES, TURNS = 5, 3
+PASSES = 5
+TURNS = 3
 EITHER = np.ones(2, np.int8)
 
 
@@ -99,11 +100,13 @@ class Replay:
     """A batch in mid-play, and the actions of its next steps."""
 
     def __init__(self, module, size, **flags):
-        self.batch, rng = module.batch_env(size, seed=0, **flags), np.random.default_rng(0)
+        self.batch = module.batch_env(size, seed=0, **flags)
+        rng = np.random.default_rng(0)
         step = self.batch.reset()
         for _ in range(min(30, 8_000_000 // size)):
             step = self.batch.step(sample_actions(step.action_mask, rng))
-        self.start, self.actions = self.batch.state, []
+        self.start = self.batch.state
+        self.actions = []
         for _ in range(max(3, min(100, 1_400_000 // size))):
             self.actions.append(sample_actions(step.action_mask, rng))
             step = self.batch.step(self.actions[-1])
@@ -115,7 +118,8 @@ class Replay:
             step.terminated,
             step.truncated,
         ]
-        self.array_bytes, self.decisions = [array.nbytes for array in arrays], size * len(self.actions)
+        self.array_bytes = [array.nbytes for array in arrays]
+        self.decisions = size * len(self.actions)
 
     def rate(self, read_finals=False):
         def work():
@@ -210,7 +214,8 @@ def growth():
     cases = [(name, {}, size) for name in GAMES for size in GROWTH] + [(*case, 4096) for case in VARIANTS]
     for name, flags, size in cases:
         replay = Replay(GAMES[name][0], size, **flags)
-        cost, floor = 1e9 / replay.rate(), 1e9 / replay.floor()
+        cost = 1e9 / replay.rate()
+        floor = 1e9 / replay.floor()
         yield str(replay.batch.game), size, f"{cost:.1f}", f"{floor:.1f}", f"{cost / floor:.1f}"
 
 

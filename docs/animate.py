@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -14,11 +15,17 @@ from handzoo.envs.render.modes import picture
 
 MILLISECONDS_A_MOVE = 1400
 
-# Each is an env, its set-up, and the actions played.
+
+class Script(NamedTuple):
+    env: TurnEnv
+    options: dict[str, list[int]]  # Of `reset`.
+    actions: list[int]
+
+
 GAMES = {
-    "chopsticks": (chopsticks_v0.raw_env(), {}, [0, 0, 2, 2, 1, 3, 5, 2, 3]),
-    "chopsticks-nubs": (chopsticks_v0.raw_env(nubs=True), {}, [0, 7, 0, 2, 0, 1, 2, 3, 3, 3]),
-    "hit-me": (
+    "chopsticks": Script(chopsticks_v0.raw_env(), {}, [0, 0, 2, 2, 1, 3, 5, 2, 3]),
+    "chopsticks-nubs": Script(chopsticks_v0.raw_env(nubs=True), {}, [0, 7, 0, 2, 0, 1, 2, 3, 3, 3]),
+    "hit-me": Script(
         hit_me_v0.raw_env(players=3),
         {"deck": [7, -3, 9, 2, 5, -4, -5, -8, 3, 6, -3, -4]},
         [1, 0, 1, 1, 1, 1, 0, 1, 0],
@@ -33,9 +40,10 @@ def captioned(env: TurnEnv, caption: str) -> Image.Image:
     return Image.fromarray(np.concatenate([table, strip.frame()]))
 
 
-def frames(env: TurnEnv, options: dict[str, list[int]], actions: list[int]) -> Iterator[Image.Image]:
-    env.reset(seed=0, options=options)
-    for action in actions:
+def frames(script: Script) -> Iterator[Image.Image]:
+    env = script.env
+    env.reset(seed=0, options=script.options)
+    for action in script.actions:
         yield captioned(env, f"{env.agent_selection}: {env.game.describe_action(env.game_state[0], action)}")
         env.step(action)
     (winner,) = (agent for agent, reward in env.rewards.items() if reward > 0)
@@ -43,8 +51,8 @@ def frames(env: TurnEnv, options: dict[str, list[int]], actions: list[int]) -> I
 
 
 def main(folder: Path) -> None:
-    for name, game in GAMES.items():
-        images = list(frames(*game))
+    for name, script in GAMES.items():
+        images = list(frames(script))
         # With one palette for every frame, the file stores only what changes.
         palette = Image.fromarray(np.concatenate(images)).quantize(96, Image.Quantize.FASTOCTREE)
         first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)

@@ -1,15 +1,20 @@
 """The games' pages say what the code does."""
 
+import functools
+import operator
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 from PIL import Image
 
-from handzoo.envs.base.catalog import game_classes, make_game
+from handzoo import HandzooError
+from handzoo.envs.adapters.makers import Makers
+from handzoo.envs.base.catalog import CATALOG, game_classes, make_game
 from handzoo.envs.base.flags import Flag
 from handzoo.envs.hit_me.observation import layout
 
@@ -37,7 +42,7 @@ def cells(flag: Flag) -> list[str]:
 
 @EACH_GAME
 def test_every_page_has_the_same_sections(name):
-    headings = ["Rules", "Our readings", "Flags", "Actions", "Observations", "Rewards", "Set-up"]
+    headings = ["Rules", "Our readings", "Flags", "Actions", "Observations", "Rewards", "Set-up", "States"]
     assert list(sections(name))[1 : 1 + len(headings)] == headings
 
 
@@ -59,6 +64,27 @@ def test_the_fields_of_a_hit_me_observation_are_those_of_the_code():
     values = {"1": 1, "2R": 2 * game.max_rank, "H + 1": game.max_hits + 1, "N": game.players}
     documented = [(row[0], values[row[1]]) for row in named_rows(sections("hit_me")["Observations"])]
     assert documented == lengths(layout(game.rules))
+
+
+@EACH_GAME
+def test_the_public_fields_of_a_state_are_those_of_the_code(name):
+    state = make_game(name).new_states(1)[0]
+    for path, documented, _ in named_rows(sections("libraries")["States"] + sections(name)["States"]):
+        field = functools.reduce(operator.getitem, path.split("."), state)
+        assert documented == (f"{field.dtype}, {field.shape}" if field.shape else str(field.dtype))
+
+
+@pytest.mark.parametrize(("column", "name"), [(2, "chopsticks"), (3, "hit_me")])
+def test_the_limits_are_those_of_the_code(column, name):
+    game = make_game(name)
+    makers = (
+        game.new_states,
+        Makers(game.id).batch_env,
+        functools.partial(gymnasium.make_vec, CATALOG[game.id].title),
+    )
+    for make, row in zip(makers, named_rows(sections("libraries")["Limits"]), strict=False):
+        with pytest.raises(HandzooError, match=f"to {row[column]}, not"):
+            make(10**10)
 
 
 def test_the_command_rebuilds_the_animation_that_opens_each_page(tmp_path):
