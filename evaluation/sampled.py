@@ -95,7 +95,7 @@ def episode_length(request: Request) -> float:
 
 def affordable_episodes(request: Request) -> int:
     """How many episodes the effort's decisions pay for. Episodes that are too long are refused."""
-    length = answer(request, "episode_length")
+    length: float = answer(request, "episode_length")
     if length > MAX_EPISODE_LENGTH:
         raise HandzooError(
             f"An episode of {request.game} takes over {MAX_EPISODE_LENGTH:,} decisions, which is the most "
