@@ -23,7 +23,8 @@ from handzoo.envs import chopsticks_v0, hit_me_v0
 from handzoo.envs.openspiel import load_game
 from handzoo.evaluation import matches
 
-STATES, DEALS = 4096, 100_000
+STATES = 4096
+DEALS = 100_000
 
 
 def beside_evaluate() -> None:
@@ -49,8 +50,10 @@ def beside_the_batch() -> None:
     print("\n| ns a state | `batch_env` | `game.step` | `sample_states` |\n| --- | --- | --- | --- |")
     for module in (chopsticks_v0, hit_me_v0):
         batch = module.batch_env(STATES, seed=0)
-        game, step = batch.game, batch.reset()
-        states, actions = batch.state, step.action_mask.argmax(axis=1)
+        game = batch.game
+        step = batch.reset()
+        states = batch.state
+        actions = step.action_mask.argmax(axis=1)
 
         def batch_step(batch=batch, states=states, actions=actions) -> float:
             batch.state = states
@@ -66,7 +69,8 @@ def beside_the_batch() -> None:
 
 def beside_openspiel() -> None:
     tree = pyspiel.load_efg_game(export_gambit(load_game(GAME)))
-    uniform, root = pyspiel.UniformRandomPolicy(tree), tree.new_initial_state()
+    uniform = pyspiel.UniformRandomPolicy(tree)
+    root = tree.new_initial_state()
     print("\n| 12 cards, one hit | OpenSpiel's C++, s | handzoo, s | ratio |\n| --- | --- | --- | --- |")
     for name, theirs, ours in [
         (
@@ -90,7 +94,8 @@ def beside_plain_play() -> None:
     print("\n| player_0, player_1 | plain ± | s | `payoffs` ± | s | narrower at equal time |")
     print("| --- | --- | --- | --- | --- | --- |")
     for names in (["lookahead", "rule_of_thumb"], ["lookahead", "solved"], ["solved", "solved"]):
-        table, found = [handzoo.agents.load(name, game) for name in names], []
+        table = [handzoo.agents.load(name, game) for name in names]
+        found = []
 
         def plain(deals=DEALS, table=table, found=found) -> None:
             found.append(matches.estimate(matches.play(game, table, deals, 0)[:, 0], game.return_range))
@@ -98,7 +103,8 @@ def beside_plain_play() -> None:
         def cancelled(effort=1.0, names=names, found=found) -> None:
             found.append(handzoo.payoffs(names, game, effort=effort)[0])
 
-        plain(100), cancelled(0.01)
+        plain(100)
+        cancelled(0.01)
         times = [seconds(plain), seconds(cancelled)]
         widths = [figure.high - figure.value for figure in found[2:]]
         gain = widths[0] / widths[1] * math.sqrt(times[0] / times[1])
