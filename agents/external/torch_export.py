@@ -47,16 +47,39 @@ def export(model: "TorchModel", game: Game) -> bytes:
             model = model.for_export(observations, masks)
             model.preprocessing = model.preprocessing.with_each_stage(_traceable)
             model.predict(observations, masks, states)  # Each user's function is traced as it is reached.
-            program = _program(model, list(example.values()))
-            exported = torch.onnx.export(program, input_names=list(example), output_names=outputs)
-            assert exported is not None
-            graph = exported.model_proto
+            has_script = any(isinstance(part, torch.jit.ScriptModule) for part in model.module.modules())
+            graph = (_by_torchscript if has_script else _by_torch_export)(model, example, outputs)
     except Exception as error:  # The exporter's errors share no narrower base.
         cause = str(error).strip().partition("\n")[0]
         raise HandzooError(f"torch cannot export it to ONNX ({type(error).__name__}: {cause})") from error
     _strip_sources(graph)
     onnx_model.add_card(graph, model.card)
     return bytes(graph.SerializeToString())
+
+
+def _by_torch_export(model: "TorchModel", example: dict[str, Any], outputs: list[str]) -> Any:
+    program = _program(model, list(example.values()))
+    exported = torch.onnx.export(program, input_names=list(example), output_names=outputs)
+    assert exported is not None
+    return exported.model_proto
+
+
+def _by_torchscript(model: "TorchModel", example: dict[str, Any], outputs: list[str]) -> Any:
+    """Only torch's older exporter takes a TorchScript module."""
+    whole = _Whole(model)
+    whole.network = model.module  # It must be a submodule.
+    tensors = tuple(map(torch.tensor, example.values()))
+    data: Any = io.BytesIO()
+    torch.onnx.export(
+        torch.jit.trace(whole.eval(), tensors),  # type: ignore[no-untyped-call]
+        tensors,
+        data,
+        input_names=list(example),
+        output_names=outputs,
+        dynamic_axes={name: {0: "rows"} for name in [*example, *outputs]},
+        dynamo=False,
+    )
+    return require("onnx", "train").load_from_string(data.getvalue())
 
 
 def _program(model: "TorchModel", example: list[Any]) -> torch.export.ExportedProgram:

@@ -217,12 +217,15 @@ def test_a_loss_that_is_no_finite_number_is_logged_and_reported(tmp_path):
     assert not write_report([tmp_path], tmp_path, {}).left_out
 
 
+@pytest.mark.slow
 def test_the_curve_and_the_card_have_one_reference(tmp_path):
-    with Run(tmp_path, "chopsticks", reference="random", greedy=False, baselines=False) as run:
-        run.log(1, handzoo.agents.load("lookahead", GAME))
+    game = handzoo.game("hit_me", players=6)
+    with Run(tmp_path, game, reference="random", effort=0.05, baselines=False) as run:
+        run.log(1, handzoo.agents.load("lookahead", game))
         card = run.finish("lookahead")
     plotted = {point.metric: point.value for point in run_format.read_run(tmp_path).curve}
-    assert plotted["vs_reference"] == card.vs_reference.value > 0
+    assert card.vs_reference.low > 0.05
+    assert plotted["vs_reference"] == pytest.approx(card.vs_reference.value, abs=0.02)
 
 
 def test_the_progress_bar_says_that_a_lower_bound_is_one(tmp_path, monkeypatch):

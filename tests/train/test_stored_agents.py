@@ -59,6 +59,18 @@ def test_a_nested_agent_is_stored_whole_and_loads_without_torch_or_pickle(tmp_pa
     assert subprocess.check_output([sys.executable, "-c", script, run.folder], text=True) == "2 False\n"
 
 
+def test_a_stored_recurrent_model_with_stacked_frames_still_plays_the_same():
+    """RecurrentPPO under VecNormalize and VecFrameStack. The actions are those of its own `predict`."""
+    actor = agents.load(STORED / "format_3_actor.safetensors")
+    expected = json.loads((STORED / "format_3_actor.json").read_text())
+    states, actions = actor.initial_state[None], []
+    for observation in np.array(expected["observations"], np.float32):
+        action, states = actor.act(observation[None], np.ones((1, GAME.num_actions), np.int8), states)
+        actions.append(int(action[0]))
+    assert actions == expected["actions"]
+    assert len(set(actions)) > 2
+
+
 def test_a_stored_named_agent_knows_its_game(tmp_path):
     with Run(tmp_path, GAME, greedy=False, baselines=False) as run:
         card = run.finish("random")

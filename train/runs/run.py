@@ -325,8 +325,7 @@ class Run:
             )
 
     def _require_open(self) -> None:
-        if not self._lock.is_locked:
-            raise HandzooError(f"The run in {self.folder} is closed.")
+        self._lock.require_held()
 
     def _seconds(self) -> float:
         return float(time.perf_counter() - self._began)
