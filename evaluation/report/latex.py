@@ -164,7 +164,7 @@ def _spelling(character: str) -> str:
     if character.isascii():
         return character
 
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if len(marks) == 1 and marks[0] in ACCENTS and (base.isascii() or base in SPELLINGS):
         return rf"\{ACCENTS[marks[0]]}{{{_spelling(base)}}}"
 
