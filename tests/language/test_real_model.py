@@ -50,6 +50,8 @@ def test_a_model_from_the_hub_gets_an_exact_scorecard():
     (card,) = printed(
         sys.executable, "-m", "handzoo", "evaluate", f"hf://{MODEL}", "chopsticks", "--fingers=3", "--json"
     )
+    on_legal_moves = card["figures"].pop("legal_probability")
+    assert on_legal_moves["kind"] == "sampled" and 0 < on_legal_moves["value"] < 1
     assert {figure["kind"] for figure in card["figures"].values()} == {"exact"}
     assert card["language_model"]["model"] == MODEL
     assert re.fullmatch("[0-9a-f]{40}", card["language_model"]["revision"])
