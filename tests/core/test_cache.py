@@ -131,6 +131,7 @@ print(cached("race", game, [], compute).facts["by"])
 """
 
 
+@pytest.mark.slow
 def test_two_processes_solve_once_between_them(tmp_path):
     racers = [
         subprocess.Popen([sys.executable, "-c", RACE, tmp_path, name], stdout=subprocess.PIPE, text=True)

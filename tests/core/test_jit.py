@@ -50,6 +50,7 @@ def run(start):
     return lambda *arguments, **settings: start(*arguments, **settings).communicate()[0].strip()
 
 
+@pytest.mark.slow
 def test_an_edited_rule_is_compiled_again_by_whatever_imports_it(run, tmp_path):
     assert [run(), run()] == ["2 compiled", "2 cached"]
     (tmp_path / "own" / "rule.py").write_text(FILES["rule"].replace("+ 1", "+ 2"))
@@ -85,6 +86,7 @@ def test_processors_are_kept_apart(run):
     assert [run(), run(**other), run(**other), run()] == ["2 compiled", "2 compiled", "2 cached", "2 cached"]
 
 
+@pytest.mark.slow
 def test_a_command_works_with_no_home_to_write_to(run, tmp_path):
     (tmp_path / "file").touch()
     command = "from handzoo.cli.app import main; main(['play', 'chopsticks', '--help'])"

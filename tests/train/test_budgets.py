@@ -23,9 +23,9 @@ class Audited(Unrecorded):
         self.moves = 0
         play, step = Game.play, BatchEnv.step
 
-        def counted_play(game, states, games, *rest):
+        def counted_play(game, states, games, *rest, **options):
             self.moves += len(games)
-            return play(game, states, games, *rest)
+            return play(game, states, games, *rest, **options)
 
         def counted_step(env, actions, active=None):
             self.moves += len(actions) if active is None else int(np.sum(active))
@@ -42,7 +42,7 @@ class Audited(Unrecorded):
 def learn(learner, game, run, **changes):
     settings = {"num_envs": 16, "steps": 2, "points": 2} | changes
     if learner != "tabular":
-        settings |= {"hidden": [8], "batch_size": 32}
+        settings |= {"hidden": [16], "batch_size": 32}
     return importlib.import_module(f"handzoo.train.{learner}").learn(game, settings, 0, run)
 
 
@@ -75,7 +75,7 @@ def test_a_budget_may_end_on_any_move_and_its_last_checkpoint_resumes(learner, m
 @pytest.mark.parametrize(
     "game, changes",
     [
-        (handzoo.game("chopsticks", max_moves=20_000), {"budget": 24_000, "num_envs": 64, "steps": 4}),
+        (handzoo.game("chopsticks", max_moves=20_000), {"budget": 24_000, "num_envs": 32}),
         # Each move is followed by more past the limit, so training alone can use up an iteration.
         (handzoo.game("chopsticks", players=3, max_moves=1), {"budget": 570, "payoff_share": 0.9}),
     ],

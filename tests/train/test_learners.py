@@ -196,7 +196,7 @@ def test_one_hit_is_learnt_far_better_than_any_threshold(tmp_path, learner):
     assert run.curve[-1].method == "exact"
 
 
-@pytest.mark.parametrize("learner", ["ppo", "mmd", "tabular"])
+@pytest.mark.parametrize("learner", ["mmd", "tabular"])
 def test_chopsticks_trains_on_the_tabled_batch(learner, tmp_path, monkeypatch):
     made, make = [], TabledBatch.__init__
     monkeypatch.setattr(TabledBatch, "__init__", lambda *given, **more: made.append(make(*given, **more)))

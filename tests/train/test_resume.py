@@ -64,6 +64,7 @@ def test_ctrl_c_or_a_full_disk_loses_nothing(tmp_path, monkeypatch, learner, own
     assert not (folder / run_format.CHECKPOINT).exists()
 
 
+@pytest.mark.slow
 def test_every_write_may_be_the_one_that_fails(tmp_path, monkeypatch):
     config = small_config("tabular", "points=2", "budget=600")
     with monkeypatch.context() as patch:

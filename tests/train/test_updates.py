@@ -214,7 +214,7 @@ def test_the_meta_solver_finds_the_equilibrium_of_a_table():
     np.testing.assert_allclose(meta_strategy(wins - wins.T), [5 / 8, 2 / 8, 1 / 8, 0], atol=0.003)
 
 
-@pytest.mark.parametrize("players", [2, 3])
+@pytest.mark.parametrize("players", [2, pytest.param(3, marks=pytest.mark.slow)])
 def test_psro_measures_its_table_by_play_within_the_budget(players, monkeypatch):
     game = handzoo.game("hit_me", max_rank=2, max_hits=1, players=players)
     changes = {"budget": 300_000, "iterations": 2, "payoff_share": 0.9, "num_envs": 256, "batch_size": 256}

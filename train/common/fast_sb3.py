@@ -13,7 +13,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Observations
-from handzoo.envs.engine.batch import Indices
+from handzoo.envs.engine.games import Indices
 from handzoo.envs.sb3 import OneSeatVecEnv
 from handzoo.train.common.networks import ActorCritic
 from handzoo.train.settings import PPOSettings

@@ -218,8 +218,13 @@ class Play:
         if self._rivals is None:
             return actions
         theirs = np.flatnonzero(~self._is_learners(positions))
-        observations, masks, games, movers = (column[theirs] for column in positions)
-        actions[theirs] = self._rivals.act(observations, masks, games, movers, rng.random(len(theirs)))
+        actions[theirs] = self._rivals.act(
+            positions.observations[theirs],
+            positions.masks[theirs],
+            positions.games[theirs],
+            positions.movers[theirs],
+            rng.random(len(theirs)),
+        )
         return actions
 
     def _is_learners(self, positions: Positions) -> NDArray[np.bool_]:
