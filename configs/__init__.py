@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -112,11 +113,16 @@ def _read(path: Path, children: tuple[Path, ...] = ()) -> dict[Path, Values]:
 
 def _parsed(path: Path, called: str) -> Values:
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise HandzooError(f"{called} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise HandzooError(f"{called} is not valid TOML: {error}.") from None
+        # The line's repr shows what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        shown = f" That line is {line[:100]!r}." if line else ""
+        raise HandzooError(f"{called} is not valid TOML: {error}.{shown}") from None
 
 
 def _stored_in(folder: Path) -> Values:

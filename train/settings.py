@@ -150,9 +150,6 @@ class SoftSettings(Settings):
     final_temperature: Positive = 0.008
 
 
-SoftSection = SoftSettings
-
-
 class NeuralSettings(Settings):
     """For learners that train an actor-critic network."""
 

@@ -131,6 +131,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, mark, newline):
         ("[ppo]\nepochs = 3", "[settings]\nday = 2020-01-01", "settings.day must be"),
         ('"hit_me"', '"hitme"', "Unknown game 'hitme'. Did you mean 'hit_me'?"),
         ("[ppo]", "[ppo", "not valid TOML"),
+        ("epochs = 3", "epochs =\xa03", r"That line is 'epochs =\xa03'"),
         ("[ppo]", "[reference]", "the settings of the learner 'reference' belong in [builder]"),
         ("[ppo]\nepochs = 3", "[mmd]\ncentral_critic = [0]", "mmd.central_critic must be a list of 0 to 8"),
         ("epochs = 3", "hidden = [4096]\nbatch_size = 1_000_000", "batch_size must be at most"),

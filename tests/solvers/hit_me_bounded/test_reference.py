@@ -116,7 +116,7 @@ def test_weights_that_are_not_the_certified_ones_are_refused(tmp_path):
         agents.load(tmp_path)
 
 
-@pytest.mark.parametrize("players", [5, 12])
+@pytest.mark.parametrize("players", [5, pytest.param(12, marks=pytest.mark.slow)])
 def test_a_large_table_has_an_agent_that_is_not_called_solved(players):
     game = handzoo.game("hit_me", players=players)
     assert "solved" not in agents.names(game)
