@@ -309,4 +309,4 @@ def test_half_precision_changes_only_rounding_and_no_older_record():
         outputs.append(learner.weights.model.predict(*game.encode(game.new_states(50, 0)))[1])
     assert 0 <= np.abs(outputs[0] - outputs[1]).max() < 0.03 * np.abs(outputs[0]).max()
     assert (outputs[0] != outputs[1]).any() == networks.CPU_HAS_HALF
-    assert "half_precision" not in configs.load("hit_me").record()["ppo"]
+    assert "half_precision" not in configs.load("hit_me", "ppo").record()["ppo"]
