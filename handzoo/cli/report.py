@@ -23,7 +23,7 @@ def report(
     from handzoo.evaluation.report.writing import CHARTS, LATEX, PAGE, TABLE, write_report
 
     out = out or directories[0]
-    metrics = {task.name: task.metric for task in suite("v1")}
+    metrics = {task.name: task.metric for task in suite()}
     written = write_report(directories, out, metrics, published=published, cross_play=cross_play)
     for reason in written.left_out:
         say(f"Left out: {reason}", sys.stderr)

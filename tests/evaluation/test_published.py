@@ -21,7 +21,7 @@ from handzoo.evaluation.report.writing import CHARTS, LATEX, write_report
 from handzoo.train.runs.run import Run
 from tests.evaluation.test_report import GAME, Page, add_run, scores, table
 
-TASKS = {task.name: task for task in handzoo.suite("v1")}
+TASKS = {task.name: task for task in handzoo.suite()}
 FAMILIES = {"ppo", "mmd", "nfsp", "psro", "rnad"}
 
 

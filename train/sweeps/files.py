@@ -42,7 +42,8 @@ def _write(files: Files, folder: Path) -> None:
     for name in sorted(files, key=_writing_order):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, files[name])
-    if run_format.SCORECARD in files:
+    # A run that finished with an agent that could not be stored keeps its checkpoint.
+    if run_format.SCORECARD in files and run_format.CHECKPOINT not in files:
         (folder / run_format.CHECKPOINT).unlink(missing_ok=True)
 
 

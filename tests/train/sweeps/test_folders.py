@@ -171,6 +171,12 @@ def test_a_finished_copy_replaces_the_checkpoint_and_is_never_overwritten(tmp_pa
     assert pack(here) == done
 
 
+def test_a_checkpoint_that_a_finished_run_kept_arrives_with_it(tmp_path):
+    kept = pack(checkpointed(tmp_path / "kept", steps=3)) | {run_format.SCORECARD: b"{}"}
+    unpack(kept, checkpointed(tmp_path / "here"))
+    assert pack(tmp_path / "here") == kept
+
+
 def test_a_copy_never_lands_on_another_run_or_on_one_in_training(tmp_path):
     here, other = checkpointed(tmp_path / "here"), pack(checkpointed(tmp_path / "other", budget=200))
     before = pack(here)
