@@ -18,6 +18,7 @@ import numpy as np
 import handzoo
 from handzoo.core.mlp import Network
 from handzoo.envs import hit_me_v0
+from handzoo.envs.base.agent import as_agent
 from handzoo.envs.base.policy import sample_actions
 from handzoo.envs.hit_me.observation import layout
 from handzoo.solvers.hit_me.bounds.certify import FEWEST_WALKS, bound_exploitability, certify, opponents_in
@@ -27,14 +28,14 @@ from handzoo.solvers.hit_me.bounds.model import Model
 from handzoo.solvers.hit_me.bounds.responder import Responder
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 from handzoo.solvers.hit_me.network.hands import TOTALS
-from handzoo.solvers.hit_me.network.heads_up import WIDTH_WITH_STAKES
+from handzoo.solvers.hit_me.network.heads_up import WIDTH_WITH_STANDING
 from handzoo.solvers.hit_me.reference.shipped import REFERENCE_IDS, exploiter_for
 
 SEEDS = 100
 
 
 def poor_network():
-    rng, shapes = np.random.default_rng(0), list(itertools.pairwise((WIDTH_WITH_STAKES, 24, 2 * TOTALS)))
+    rng, shapes = np.random.default_rng(0), list(itertools.pairwise((WIDTH_WITH_STANDING, 24, 2 * TOTALS)))
     return Network(
         tuple(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes),
         tuple(np.zeros(shape[1], np.float32) for shape in shapes),
@@ -57,7 +58,10 @@ def awkward_policies(game):
         errs &= game.rounds == 1 or seen["rounds_left"] < 1.5 / game.rounds
         return np.where(errs[:, None], usual[:, ::-1], usual)
 
-    return {"reads everything": (reads_everything,) * 2, "errs rarely": (errs_rarely, thumb)}
+    return {
+        "reads everything": (as_agent(reads_everything),) * 2,
+        "errs rarely": (as_agent(errs_rarely), thumb),
+    }
 
 
 def coverage():
@@ -68,7 +72,8 @@ def coverage():
         game, seats = handzoo.game("hit_me", players=players, mode=mode, **deck), tuple(range(players))
         for name, (policy, known) in awkward_policies(game).items():
             exact, cells, rng = exploitability(policy, game), [], np.random.default_rng(SEEDS)
-            good = fit(game, opponents_in(known, game, 0), exploiter_for(game), 25_000, rng, seats)
+            opponents = opponents_in(known, game, 0)
+            good = fit(game.rules, opponents, exploiter_for(game), seats=seats, nodes=25_000, rng=rng)
             for model in (good, Model.of(game.rules, poor_network())):
                 estimator, found = Estimator(model, 1, 1, rng), []
                 responder = Responder(game, opponents_in(policy, game, 0), estimator, seats, 1000)

@@ -38,7 +38,7 @@ def bluffing_holds(turn):
     bluffs = (turn.actions == HOLD) & ~turn.is_over
     seats = turn.states["seats"][bluffs, :2]
     nodes = replay(GAME.rules, seats["cards"][:, :, 1:7], seats["held"])
-    hits = action_chances(GAME, as_mixture(SOLVED), nodes)[:, 1, 0] > 0.5
+    hits = action_chances(GAME.rules, as_mixture(SOLVED), nodes)[:, 1, 0] > 0.5
     distances = np.abs(turn.states["seats"]["visible"][rows, mover][bluffs, None] + CARDS)
     nearest_hit = np.where(hits, distances, np.inf).min(axis=1)
     bluffs[bluffs] = np.abs(totals(turn.states)[rows, mover])[bluffs] >= nearest_hit + BLUFF_MARGIN

@@ -19,6 +19,7 @@ import numpy as np
 
 import handzoo
 from handzoo.core.mlp import Network
+from handzoo.envs.base.agent import as_agent
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 from handzoo.solvers.hit_me.exact.equilibrium import find_equilibrium
 from handzoo.solvers.hit_me.exact.policy import SolvedPolicy
@@ -70,7 +71,7 @@ def main():
     )
     for name, policy in (("that solution", SolvedPolicy(GAME, found.table)), ("a network", network_policy())):
         timed, start = Timed(policy), time.perf_counter()
-        gap = exploitability(timed, GAME)
+        gap = exploitability(as_agent(timed), GAME)
         print(f"| {name} | {time.perf_counter() - start:.1f} | {timed.seconds:.1f} | {gap:.6f} |")
 
 

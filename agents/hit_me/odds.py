@@ -6,7 +6,7 @@ from handzoo.core.jit import internal_inlined, kernel
 from handzoo.envs.hit_me.fields import Places, places_in, score, up_card, whole
 from handzoo.envs.hit_me.observation import Floats
 from handzoo.envs.hit_me.rules import RUNNING_TOTAL, SIGNED_TOTAL, Rules, card_of, round_cost
-from handzoo.solvers.hit_me.exact.tree import Array
+from handzoo.solvers.hit_me.arrays import Array
 
 # Far above the rounding of the sums, so that a tie is a hold for red and black hands alike.
 MARGIN = 1e-9

@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from handzoo.core.jit import compiled, inlined
-from handzoo.core.simd import copy_record
 from handzoo.envs.base.agent import Agent, Mixture, as_mixture, has_actor, seat_agents
 from handzoo.envs.base.game import States
 from handzoo.envs.base.policy import ask
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.hit_me.observation import write_observation
 from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, HIT, HOLD, Rules, State
 from handzoo.evaluation.hit_me.opponent_model import SPAN, decisions_in, fit_opponent_model, place_of
 from handzoo.evaluation.matches import Returns, Sampler, turns
-from handzoo.solvers.hit_me.exact.tree import Array, all_openings
+from handzoo.solvers.hit_me.arrays import Array
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.public.queries import observations_at
 
 WATCHED_EPISODES = 1000
 GAMES_AT_A_TIME = 1024
@@ -76,7 +76,7 @@ class Aivat:
         count = len(states)
         kinds = 2 * self.game.max_rank
         games = _Games(states, reach=np.ones((count, 2, kinds)), luck=np.zeros(count))
-        _start(rules, self.tables, all_openings(rules), games)
+        _start(rules, self.tables, tree.openings(rules).cards, games)
         # Each part's weight times its reach, which makes a mixture one behavioural strategy (Kuhn's theorem).
         shares_by_seat = [
             np.ones((len(mixture.parts), count, kinds)) * np.reshape(mixture.weights, (-1, 1, 1))
@@ -97,7 +97,8 @@ class Aivat:
     def _hit_chances(self, mixture: Mixture, states: States, rows: Array) -> Array:
         """By the mixture's part, the row, and the card that the mover might hide."""
         kinds = 2 * self.game.max_rank
-        observations, cells = _observe(self.game.rules, states, rows, self.game.observation_size)
+        observations, is_possible = observations_at(self.game.rules, states.take(rows))
+        cells = np.flatnonzero(is_possible)
         masks = np.ones((len(cells), 2), np.int8)
         hits = np.zeros((len(mixture.parts), len(rows) * kinds))
         for index, policy in enumerate(mixture.policies):
@@ -120,30 +121,6 @@ def _left(rules: Rules, state: State, kind: int) -> int:
     card = logic.card_of(rules, kind)
     hidden = int(state.seats[0].cards[HIDDEN] == card) + int(state.seats[1].cards[HIDDEN] == card)
     return int(rules.copies - state.gone[kind] + hidden)
-
-
-@compiled
-def _observe(rules: Rules, states: States, rows: Array, width: int) -> tuple[Array, Array]:
-    """The mover's observation with each card that it might hide, and where each belongs in (rows, kinds)."""
-    kinds = 2 * rules.max_rank
-    observations = np.empty((len(rows) * kinds, width), np.float32)
-    cells = np.empty(len(rows) * kinds, np.int64)
-    scratch = states[:1].copy()
-    count = 0
-    for row, game in enumerate(rows):
-        copy_record(scratch[0], states[game])
-        state = scratch[0]
-        for seat in range(2):
-            state.gone[logic.kind_of(rules, state.seats[seat].cards[HIDDEN])] -= 1
-            state.seats[seat].cards[HIDDEN] = 0
-        for kind in range(kinds):
-            if state.gone[kind] < rules.copies:
-                logic.give(rules, state, state.to_move, HIDDEN, logic.card_of(rules, kind))
-                write_observation(rules, state, state.to_move, observations[count])
-                state.gone[kind] -= 1
-                cells[count] = row * kinds + kind
-                count += 1
-    return observations[:count], cells[:count]
 
 
 @inlined

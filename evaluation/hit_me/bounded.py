@@ -18,7 +18,6 @@ from handzoo.solvers.hit_me.bounds import certify as bounds
 from handzoo.solvers.hit_me.bounds.confidence import upper_limit
 from handzoo.solvers.hit_me.bounds.model import Model
 from handzoo.solvers.hit_me.bounds.pricing import ModelResponse
-from handzoo.solvers.hit_me.bounds.responder import LOWER
 from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 
 PRECISION = 0.003  # The half-width of a sampled return, at an effort of 1.
@@ -67,8 +66,8 @@ def best_response(request: Request, seat: int) -> Response:
     opponents = bounds.opponents_in(request.policy, game, seat)
     (responder,), walks = bounds.prepare(game, {(seat,): opponents}, request.effort / 2, request.seed)
     responder.estimator.looks_ahead = False
-    returns, walks = bounds.sample_returns([responder], walks)
-    earned = returns[:, LOWER, 0]
+    samples, walks = bounds.sample_returns([responder], walks)
+    earned = samples.lower[:, 0]
     half_width = upper_limit(earned, bounds.GRAVE_MISTAKE / walks) - earned.mean()
     policy = ModelResponse(game, opponents, responder.estimator.model)
     return Response(policy, Figure.sampled(earned.mean(), half_width))

@@ -19,7 +19,7 @@ def find_blunders(
 
 
 def _record(game: HitMe, mistake: Mistake) -> Blunder:
-    observations, is_possible = observations_at(game, mistake.node)
+    observations, is_possible = observations_at(game.rules, mistake.node)
     row = is_possible[0, : mistake.hidden_kind].sum()  # Only the possible hidden cards have one.
     return Blunder(
         observation=observations[row].tolist(),

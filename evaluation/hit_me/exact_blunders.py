@@ -11,10 +11,11 @@ from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.rules import HIT, HOLD
 from handzoo.evaluation.hit_me.blunders import KEPT, describe_blunder
 from handzoo.evaluation.scorecard import Blunder
-from handzoo.solvers.hit_me.exact import standings
+from handzoo.solvers.hit_me.exact.forest import ROOT, Forest
 from handzoo.solvers.hit_me.exact.information_states import observation_at
-from handzoo.solvers.hit_me.exact.traversal import Matchup, Visit, reach_of
-from handzoo.solvers.hit_me.exact.tree import ROOT, Forest
+from handzoo.solvers.hit_me.exact.sequence_form import reach_of
+from handzoo.solvers.hit_me.exact.traversal import Matchup, Visit
+from handzoo.solvers.hit_me.public import standings
 
 LEAST_COST = 0.005  # Below this a move is a near-tie, such as an equilibrium mixes in.
 

@@ -19,7 +19,7 @@ from handzoo.solvers.hit_me.bounds.model import Model
 from handzoo.solvers.hit_me.network.features import adapted, width_of
 from handzoo.solvers.hit_me.network.hands import TOTALS, Features
 from handzoo.solvers.hit_me.network.value_net import predict
-from handzoo.solvers.hit_me.public.standings import made_zero_sum
+from handzoo.solvers.hit_me.public.value_table import made_zero_sum
 from handzoo.solvers.hit_me.reference.ranges import OUTPUTS, TREMBLE, can_track
 from handzoo.solvers.hit_me.reference.shipped import Networks
 from handzoo.train.common.neural import CPU_HAS_HALF

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,113 +9,157 @@ import torch
 from handzoo.core.files import Tensors
 from handzoo.core.mlp import Floats
 from handzoo.envs.base.policy import sample_actions
-from handzoo.envs.hit_me.rules import ROUND, Rules
-from handzoo.solvers.hit_me.network.features import blank_features, writers
+from handzoo.envs.hit_me.rules import HIT, HOLD, ROUND, STATE, Rules
+from handzoo.solvers.hit_me.arrays import Array
+from handzoo.solvers.hit_me.network.features import (
+    blank_features,
+    views_of,
+    write_child_features,
+    write_node_features,
+    write_policy_features,
+)
 from handzoo.solvers.hit_me.network.hands import Features
 from handzoo.solvers.hit_me.network.heads_up import HORIZON
-from handzoo.solvers.hit_me.public.standings import final_values
-from handzoo.solvers.hit_me.public.tree import HOLD_CHILD, OVER, at_standings, children_of, openings
-from handzoo.solvers.hit_me.public.usual_play import usual_standings
+from handzoo.solvers.hit_me.network.views import Reach, Views
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.public.standing_distribution import sample_standings
+from handzoo.solvers.hit_me.public.standings import Standings
+from handzoo.solvers.hit_me.public.value_table import blank_values
 from handzoo.solvers.hit_me.reference.ranges import can_track
 
 LEAST_EXPLORATION = 0.08
 LONGEST_SHARE = 0.2  # Of the rounds, from a game of HORIZON rounds, so that the network plays any number.
+MOVER = 0  # Its place in `Rollouts.reach`.
 
 
 class Rollouts:
-    """Features come for the movers first, and then for one of the seats that wait in each round."""
+    """Features come for the movers first, and then for one of the seats that wait in each round.
+
+    Attributes:
+        rules: Of the longest game that is trained on.
+        nodes: One for each round in progress.
+        reach: (rounds, seats from the mover on, kinds).
+        values: Of the standings that follow a showdown. The learner keeps them up to date.
+        rng: For the deals and the moves.
+    """
 
     def __init__(self, rules: Rules, rounds: int, device: torch.device, rng: np.random.Generator) -> None:
-        self._device, self.rng, self._asked_for, self.rules = device, rng, rules, rules
+        self.rules = self._own_rules = rules
         if rules.players == 2 and rules.mode != ROUND:
-            self._asked_for = rules._replace(rounds=min(rules.rounds, HORIZON))
             self.rules = rules._replace(rounds=HORIZON)
-        self.values = final_values(self.rules)
-        self._openings, self._chances = openings(rules)
-        self._kinds = 2 * rules.max_rank
+            self._own_rules = rules._replace(rounds=min(rules.rounds, HORIZON))
+        kinds = 2 * rules.max_rank
+        self.rng = rng
+        self.values = blank_values(self.rules)
         self.nodes = self._deal(rounds)
-        self.reach = np.ones((rounds, rules.players, self._kinds), np.float32)  # From the mover on.
-        self._waiting = rng.integers(1, rules.players, rounds)  # How far from the mover.
+        self.reach = np.ones((rounds, rules.players, kinds), np.float32)
+        self._waiting = rng.integers(1, rules.players, rounds)  # How far that seat is from the mover.
+
+        self._device = device
         self._threads = torch.get_num_threads()
         self._pool = ThreadPoolExecutor(self._threads)
-        self._policy, self._own = self._buffer(rounds), self._buffer(2 * rounds)
-        self._children = self._buffer(2 * rounds * (1 + self._kinds))
+        self._policy_buffer = self._buffer(rounds)
+        self._node_buffer = self._buffer(2 * rounds)
+        self._child_buffer = self._buffer(2 * rounds * (1 + kinds))
 
     def policy_features(self) -> Features:
-        writers(self.rules).policy(
-            self.rules, self.nodes, self._policy.inputs.numpy(), self._policy.slots.numpy()
-        )
-        return self._send(self._policy)
+        """Of the movers alone. Only `inputs` and `slots` are filled."""
+        buffer = self._policy_buffer
+        write_policy_features(self.rules, self.nodes, buffer.inputs.numpy(), buffer.slots.numpy())
+        return self._send(buffer)
 
     def features(self) -> Features:
-        return self._fill(writers(self.rules).nodes, self._opponents(self.reach), self._own)
+        """Of the present nodes, for a value network."""
+        return self._fill(write_node_features, self._by_viewer(self.reach), self._node_buffer)
 
     def child_features(self, chances: Floats) -> Features:
-        """`chances` are the mover's, as (rounds, hold or hit, kinds)."""
-        after = np.repeat(self.reach[None], 2, axis=0)
-        after[:, :, 0] *= chances.swapaxes(0, 1)
-        seen = np.stack([self._opponents(reach) for reach in after], axis=1)
-        return self._fill(writers(self.rules).children, seen, self._children)
+        """Of every child of the present nodes. `chances` are the mover's, as (rounds, hold or hit, kinds)."""
+        by_action = []
+        for action in (HOLD, HIT):
+            reach = self.reach.copy()
+            reach[:, MOVER] *= chances[:, action]
+            by_action.append(self._by_viewer(reach))
+        return self._fill(write_child_features, np.stack(by_action, axis=1), self._child_buffer)
 
     def move_on(self, chances: Floats) -> None:
         """Take one step in every round, and deal again where it ends."""
-        left = self.nodes["left"][:, : self._kinds]
-        holdings = left * self.reach[:, 0]
-        holds = (holdings * chances[:, 0]).sum(axis=1) / holdings.sum(axis=1)
-        hits = self.rng.random(len(left)) > holds.clip(LEAST_EXPLORATION, 1 - LEAST_EXPLORATION)
-        children = np.where(hits, 1 + sample_actions(left, self.rng), HOLD_CHILD)
-        self.reach[:, 0] *= np.where(hits[:, None], chances[:, 1], chances[:, 0])
-        self.reach[:, 0] /= self.reach[:, 0].max(axis=1, keepdims=True)
-        moved = children_of(self.rules, self.nodes, children)
+        left = tree.copies_left_at(self.rules, self.nodes)
+        holdings = left * self.reach[:, MOVER]
+        holds = (holdings * chances[:, HOLD]).sum(axis=1) / holdings.sum(axis=1)
+        is_hit = self.rng.random(len(left)) > holds.clip(LEAST_EXPLORATION, 1 - LEAST_EXPLORATION)
+        children = np.where(is_hit, 1 + sample_actions(left, self.rng), tree.HOLD_CHILD)
+        self.reach[:, MOVER] *= np.where(is_hit[:, None], chances[:, HIT], chances[:, HOLD])
+        self.reach[:, MOVER] /= self.reach[:, MOVER].max(axis=1, keepdims=True)
+
+        moved = tree.children_of(self.rules, self.nodes, children)
         self.reach = self._seen_from(moved["to_move"] - self.nodes["to_move"], self.reach)
-        self.nodes, ended = moved, moved["to_move"] == OVER
+        self.nodes = moved
         self._waiting = self.rng.integers(1, self.rules.players, len(moved))
-        self.nodes[ended], self.reach[ended] = self._deal(int(ended.sum())), 1
+
+        ended = np.flatnonzero(moved["to_move"] == tree.OVER)
+        self.nodes.put(ended, self._deal(len(ended)))
+        self.reach[ended] = 1
 
     def snapshot(self) -> Tensors:
-        """The rounds in progress, for a checkpoint. The caller saves `rng`."""
-        nodes = self.nodes.view(np.uint8)
-        return {"nodes": nodes, "reach": self.reach, "waiting": self._waiting, "values": self.values}
+        """All that a resumed run needs but `rng`, as plain arrays."""
+        return {
+            "nodes": self.nodes.view(np.uint8).copy(),
+            "reach": self.reach.copy(),
+            "waiting": self._waiting.copy(),
+            "values": self.values.copy(),
+        }
 
     def restore(self, tensors: Tensors) -> None:
-        """Go back to a `snapshot`."""
-        self.nodes = tensors["nodes"].view(self.nodes.dtype)
-        self.reach = tensors["reach"]
-        self._waiting = tensors["waiting"]
-        self.values = tensors["values"]
+        """Go on from a `snapshot`."""
+        self.nodes = tensors["nodes"].copy().view(STATE)
+        self.reach = tensors["reach"].copy()
+        self._waiting = tensors["waiting"].copy()
+        self.values = tensors["values"].copy()
 
-    def _seen_from(self, distances: Any, reach: Floats) -> Floats:
+    def _seen_from(self, distances: Array, reach: Floats) -> Floats:
+        """`reach`, with each round's seats counted from the one this far on."""
         around = (distances[:, None] + np.arange(self.rules.players)) % self.rules.players
         return np.take_along_axis(reach, around[:, :, None], axis=1)
 
-    def _opponents(self, reach: Floats) -> Floats:
-        seen = np.concatenate([reach, self._seen_from(self._waiting, reach)])
-        return np.roll(seen, -1, axis=1) if can_track(self.rules) else seen[:, 1:].copy()
+    def _by_viewer(self, reach: Floats) -> Floats:
+        return np.concatenate([reach, self._seen_from(self._waiting, reach)])
 
-    def _deal(self, count: int) -> Any:
-        dealt = self._openings[self.rng.choice(len(self._openings), count, p=self._chances)]
+    def _deal(self, count: int) -> tree.Nodes:
+        up_cards = tree.openings(self.rules).sample(count, self.rng)
         if self.rules.mode == ROUND:
-            return dealt
-        longest = self.rng.binomial(count, LONGEST_SHARE)
-        games = ((self.rules, longest), (self._asked_for, count - longest))
-        return at_standings(dealt, np.concatenate([usual_standings(*game, self.rng)[0] for game in games]))
+            return tree.deal(self.rules, up_cards)
+        from_longest = self.rng.binomial(count, LONGEST_SHARE)
+        longest = sample_standings(self.rules, from_longest, self.rng).standings
+        own = sample_standings(self._own_rules, count - from_longest, self.rng).standings
+        standings = Standings(*map(np.concatenate, zip(longest, own, strict=True)))
+        return tree.deal(self.rules, up_cards, standings)
 
     def _buffer(self, rows: int) -> Features:
         tensors = map(torch.from_numpy, blank_features(self.rules, rows))
-        return Features(
-            *(tensor.pin_memory() if self._device.type == "cuda" else tensor for tensor in tensors)
-        )
+        if self._device.type == "cuda":
+            return Features(*(tensor.pin_memory() for tensor in tensors))
+        return Features(*tensors)
 
-    def _fill(self, kernel: Callable[..., None], reach: Floats, buffer: Features) -> Features:
-        nodes, movers = np.tile(self.nodes, 2), self.nodes["to_move"]
-        viewers = np.concatenate([movers, (movers + self._waiting) % self.rules.players]).astype(np.int8)
-        arrays, rows_each = [tensor.numpy() for tensor in buffer], len(buffer.inputs) // len(nodes)
-        edges = np.linspace(0, len(nodes), self._threads + 1).astype(int)
+    def _fill(
+        self, write: Callable[[Rules, Views, Reach, Features], None], by_seat: Floats, buffer: Features
+    ) -> Features:
+        """`by_seat` is the reach of every seat, from the viewer on. Each thread writes some rows."""
+        movers = self.nodes["to_move"]
+        viewers = np.concatenate([movers, (movers + self._waiting) % self.rules.players])
+        views = views_of(self.rules, self.values, np.tile(self.nodes, 2), viewers)
+        reach = Reach(
+            opponents=np.ascontiguousarray(by_seat[..., 1:, :]),
+            own=np.ascontiguousarray(by_seat[..., 0, :]),
+            is_own_tracked=can_track(self.rules),
+        )
+        arrays = [tensor.numpy() for tensor in buffer]
+        rows_per_view = len(buffer.inputs) // len(viewers)
 
         def fill(start: int, stop: int) -> None:
-            out = Features(*(array[start * rows_each : stop * rows_each] for array in arrays))
-            kernel(self.rules, nodes[start:stop], viewers[start:stop], reach[start:stop], self.values, out)
+            out = Features(*(array[start * rows_per_view : stop * rows_per_view] for array in arrays))
+            write(self.rules, views.part(slice(start, stop)), reach.part(slice(start, stop)), out)
 
+        edges = np.linspace(0, len(viewers), self._threads + 1).astype(int)
         list(self._pool.map(fill, edges[:-1], edges[1:]))
         return self._send(buffer)
 

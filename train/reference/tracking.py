@@ -1,12 +1,14 @@
 """The play of `solvers.hit_me.reference.ranges` in torch, so that gradients pass through its feedback."""
 
+import functools
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from handzoo.core.mlp import Floats, Network
 from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me.public.tree import Nodes
+from handzoo.solvers.hit_me.public.tree import Nodes, copies_left_at
 from handzoo.solvers.hit_me.reference import ranges
 from handzoo.solvers.hit_me.reference.ranges import GAINS_AT, SHARES, TREMBLE, WANTED_AT
 
@@ -17,34 +19,44 @@ CENTRING = 3e-3  # Holds the wanted shares near those of the bare log-odds, so t
 
 
 def with_outputs(network: Network, count: int) -> Network:
-    """Any new outputs are zero, which leaves the feedback off until it is learnt."""
-    weight, bias = network.weights[-1][:, :count], network.biases[-1][:count]
-    more = (0, count - len(bias))
-    return Network(
-        (*network.weights[:-1], np.pad(weight, ((0, 0), more))), (*network.biases[:-1], np.pad(bias, more))
-    )
+    """The network with this many outputs. New ones are zero, so the feedback is off until it is learnt."""
+    weight = network.weights[-1][:, :count]
+    bias = network.biases[-1][:count]
+    added = (0, count - len(bias))
+    weights = (*network.weights[:-1], np.pad(weight, ((0, 0), added)))
+    biases = (*network.biases[:-1], np.pad(bias, added))
+    return Network(weights, biases)
 
 
 def log_odds_of(
     rules: Rules, nodes: Nodes, reach: Floats, outputs: Tensor, slots: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Of hitting, by position and hidden card, and the loss that centres the feedback.
+    """Turn the policy network's outputs into play.
 
-    `reach` is (positions, the mover or its opponent, kinds).
+    Args:
+        rules: Of the game.
+        nodes: Where the network was asked.
+        reach: (nodes, the mover or its opponent, kinds).
+        outputs: The network's, as (nodes, `ranges.OUTPUTS`).
+        slots: (nodes, kinds).
+
+    Returns:
+        The log-odds of hitting by node and hidden card, and the loss that centres the feedback.
     """
-    added, is_endgame = ranges.endgame_terms(rules, ENDGAME_WEIGHTS, nodes, reach[:, 1].copy())
-    holdings = nodes["left"][:, : slots.shape[1]] * reach[:, 0]
-    arrays = (
-        added,
-        ~is_endgame[:, None],
-        holdings / holdings.sum(axis=1, keepdims=True),
-        ranges.BAND,
-        ranges.GROUP,
-    )
-    terms, is_open, own_range, bands, groups = (torch.as_tensor(each, device=slots.device) for each in arrays)
-    is_within = (bands[slots][:, :, None] <= torch.arange(SHARES, device=slots.device)).float()
-    wanted, gains = outputs[:, WANTED_AT:GAINS_AT].sigmoid(), outputs[:, GAINS_AT:].view(-1, SHARES, SHARES)
-    log_odds = outputs.gather(1, slots) + terms
+    on_device = functools.partial(torch.as_tensor, device=slots.device)
+    own_reach, other_reach = reach.swapaxes(0, 1)
+    endgame = ranges.endgame_terms(rules, ENDGAME_WEIGHTS, nodes, other_reach.copy())
+    is_open = on_device(~endgame.is_endgame[:, None])
+    holdings = copies_left_at(rules, nodes) * own_reach
+    own_range = on_device(holdings / holdings.sum(axis=1, keepdims=True))
+    groups = on_device(ranges.GROUP)[slots]
+    is_within = (
+        on_device(ranges.BAND)[slots][:, :, None] <= torch.arange(SHARES, device=slots.device)
+    ).float()
+    wanted = outputs[:, WANTED_AT:GAINS_AT].sigmoid()
+    gains = outputs[:, GAINS_AT:].view(-1, SHARES, SHARES)
+
+    log_odds = outputs.gather(1, slots) + on_device(endgame.added)
     for step in range(ranges.FEEDBACK_STEPS):
         holds = own_range * ((-log_odds).sigmoid() + TREMBLE)
         mass = holds.sum(dim=1, keepdim=True)
@@ -52,5 +64,5 @@ def log_odds_of(
         if step == 0:
             centring = CENTRING * ((wanted - shares.detach()) ** 2 * mass.detach() * is_open).mean()
         moves = torch.einsum("ns,nsg->ng", (wanted - shares) * is_open, gains)
-        log_odds = log_odds + ranges.GAIN_UNIT * moves.gather(1, groups[slots])
+        log_odds = log_odds + ranges.GAIN_UNIT * moves.gather(1, groups)
     return log_odds, centring

@@ -1,1 +1,7 @@
-"""Bounds on exploitability, for games too large to traverse."""
+"""Bounds on exploitability, for games too large to traverse. docs/bounds.md has the method and its proof.
+
+- `certify` is the way in. It has `fitting` train a `model`, and then draws samples with a `responder`.
+- `responder` joins the rounds, `estimator` walks one round, and `frontier` takes one step of a walk.
+- `confidence` turns the samples into limits, and `limits` says which games can be bounded.
+- `pricing` and `mistakes` use a model to value single decisions, with no guarantee.
+"""

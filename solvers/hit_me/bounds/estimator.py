@@ -9,89 +9,113 @@ import dataclasses
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from handzoo.core.mlp import Floats
+from handzoo.solvers.hit_me.arrays import Array, Bools, Doubles, Indices
 from handzoo.solvers.hit_me.bounds.frontier import Branches, Frontier, expand
 from handzoo.solvers.hit_me.bounds.model import Model
-from handzoo.solvers.hit_me.network.payoffs import counterfactual_values, scales_of
-from handzoo.solvers.hit_me.public.tree import HOLD_CHILD
-
-Chances = NDArray[np.float64]
+from handzoo.solvers.hit_me.network.features import counterfactual_values
+from handzoo.solvers.hit_me.network.stakes import later_stakes
+from handzoo.solvers.hit_me.network.views import Views
+from handzoo.solvers.hit_me.public.tree import HOLD_CHILD, action_of, standings_of
+from handzoo.solvers.hit_me.public.value_table import Values
 
 
 class Estimates(NamedTuple):
-    """Counterfactual values, each (nodes, kinds)."""
+    """Three estimates of the same values."""
 
-    modelled: Floats  # The model, one step ahead. It holds no sampling noise.
-    upper: Floats  # The responder takes the larger of two noisy estimates, which is biased upward.
-    lower: Floats  # The responder chooses without seeing the noise, which is a real strategy.
+    lower: Array  # The responder chooses without seeing the noise, which is a real strategy.
+    upper: Array  # The responder takes the larger of two noisy estimates, which is biased upward.
+    modelled: Array  # The model, one step ahead. It holds no sampling noise.
+
+
+class Corrections(NamedTuple):
+    """What walks of the later rounds add to the model's table of standings, for each bound."""
+
+    lower: Values
+    upper: Values
 
 
 @dataclasses.dataclass
 class Estimator:
+    """Walks down the public tree of one round."""
+
     model: Model
     looked_at: float  # Cards at each draw, on average.
-    followed: float
+    followed: float  # The same.
     rng: np.random.Generator
     always_sampled: float = 0.25  # An action that the policy takes less often is sampled only now and then.
     looks_ahead: bool = True  # If not, the lower estimate is of the strategy that `modelled` follows.
     nodes_expanded: int = 0
 
-    def estimate(
-        self, frontier: Frontier, is_followed: NDArray[np.bool_], later: Floats | None = None
-    ) -> Estimates:
-        """`later` holds a lower and an upper correction to the model's table of the later standings."""
+    def estimate(self, frontier: Frontier, is_followed: Bools, later: Corrections | None = None) -> Estimates:
+        """Counterfactual values, as (nodes, kinds). Below a node that is not followed, nothing is sampled."""
         branches = expand(frontier, self.model)
         self.nodes_expanded += len(frontier.nodes)
-        values = guide = branches.action_values()
-        lower, upper = values, values
+        modelled = lower = upper = guide = branches.action_values()
         if later is not None:
-            lower, upper = (self._after_showdowns(branches, values, is_followed, each) for each in later)
-        look = self._chances(branches, self.looked_at) * is_followed[:, None]
-        looked = self._pick(look)
-        if looked.any():
-            follow = np.zeros_like(look)
-            follow[looked] = np.minimum(self._chances(branches, self.followed)[looked] / look[looked], 1)
-            at = parents, children = np.nonzero(looked)
-            below = self.estimate(branches.follow(parents, children), self._pick(follow)[looked], later)
-            chance, look, follow = branches.chances(parents, children)[:, None], look[at][:, None], follow[at]
-            first = (chance * below.modelled - branches.values[looked]) / look
-            second = chance / (look * follow[:, None])
-            upper = _corrected(upper, at, first + second * (below.upper - below.modelled))
-            lower = _corrected(lower, at, first + second * (below.lower - below.modelled))
-            guide = _corrected(values, at, first * (look >= 1) * self.looks_ahead)
+            lower, upper = self._with_later_rounds(branches, is_followed, later)
+
+        look_chances = self._chances(branches, self.looked_at) * is_followed[:, None]
+        is_looked_at = self._pick(look_chances)
+        if is_looked_at.any():
+            looked_at = np.nonzero(is_looked_at)
+            follow_chances = np.zeros_like(look_chances)  # Given that a child is looked at.
+            wanted = self._chances(branches, self.followed)[looked_at]
+            follow_chances[looked_at] = np.minimum(wanted / look_chances[looked_at], 1)
+            below = self.estimate(branches.follow(*looked_at), self._pick(follow_chances)[looked_at], later)
+
+            card_chance = branches.chances(*looked_at)[:, None]
+            look_chance = look_chances[looked_at][:, None]
+            from_look = (card_chance * below.modelled - branches.values[looked_at]) / look_chance
+            follow_weight = card_chance / (look_chance * follow_chances[looked_at][:, None])
+            upper = _corrected(upper, looked_at, from_look + follow_weight * (below.upper - below.modelled))
+            lower = _corrected(lower, looked_at, from_look + follow_weight * (below.lower - below.modelled))
+            # A real strategy may use only the looks that were certain to be taken.
+            guide = _corrected(modelled, looked_at, from_look * (look_chance >= 1) * self.looks_ahead)
         return Estimates(
-            frontier.back_up(values, values), frontier.back_up(upper, upper), frontier.back_up(lower, guide)
+            lower=frontier.back_up(lower, guide),
+            upper=frontier.back_up(upper, upper),
+            modelled=frontier.back_up(modelled, modelled),
         )
 
-    def _after_showdowns(
-        self, branches: Branches, values: Floats, is_followed: NDArray[np.bool_], corrections: Floats
-    ) -> Floats:
-        at = parents, children = np.nonzero(branches.is_over & is_followed[:, None] & (branches.weights > 0))
-        rules, ends = self.model.rules, branches.follow(parents, children)
-        found = counterfactual_values(rules, corrections, ends.nodes, ends.responders, ends.reach.sum(axis=2))
-        _, scale = scales_of(rules, self.model.values, ends.nodes, ends.responders)
-        return _corrected(values, at, found * (branches.chances(parents, children) / scale)[:, None])
+    def _with_later_rounds(
+        self, branches: Branches, is_followed: Bools, later: Corrections
+    ) -> tuple[Floats, Floats]:
+        """The actions' lower and upper values, once each showdown pays the corrected tables."""
+        rules = self.model.rules
+        ended = np.nonzero(branches.is_over & is_followed[:, None] & (branches.weights > 0))
+        ends = branches.follow(*ended)
+        standings = standings_of(rules, ends.nodes)
+        reach = ends.reach.sum(axis=2)
+        weights = (branches.chances(*ended) / ends.scales(self.model).scale)[:, None]
+        modelled = branches.action_values()
 
-    def _pick(self, chances: Chances) -> NDArray[np.bool_]:
+        def with_table(table: Values) -> Floats:
+            views = Views(ends.nodes, ends.responders, later_stakes(rules, table, standings, ends.responders))
+            return _corrected(modelled, ended, counterfactual_values(rules, views, reach) * weights)
+
+        return with_table(later.lower), with_table(later.upper)
+
+    def _pick(self, chances: Doubles) -> Bools:
         """Systematic sampling: each entry with exactly its chance, and a steady number in each row."""
         edges = np.cumsum(chances, axis=1) + self.rng.random((len(chances), 1))
         return np.asarray((np.floor(edges) > np.floor(edges - chances)) | (chances >= 1))
 
-    def _chances(self, branches: Branches, cards: float) -> Chances:
-        """For each child; positive wherever the model's value is not known to be exact."""
+    def _chances(self, branches: Branches, cards: float) -> Doubles:
+        """Of sampling each child. It is positive wherever the model's value is not known to be exact."""
         weights = branches.weights.astype(np.float64)
-        hold, hit = weights[:, :1], weights[:, 1:].sum(axis=1, keepdims=True)
+        hold = weights[:, : HOLD_CHILD + 1]
+        by_card = weights[:, HOLD_CHILD + 1 :]
+        hit = by_card.sum(axis=1, keepdims=True)
         enough = np.maximum(self.always_sampled * (hold + hit), 1e-300)
-        chances = np.hstack(
-            [hold / np.maximum(hold, enough), cards * weights[:, 1:] / np.maximum(hit, enough)]
-        )
+        chances = np.hstack([hold / np.maximum(hold, enough), cards * by_card / np.maximum(hit, enough)])
         return np.where(branches.is_over, 0, np.minimum(chances, 1))
 
 
-def _corrected(values: Floats, at: tuple[NDArray[np.intp], ...], corrections: NDArray[np.floating]) -> Floats:
-    """Actions' values, with a correction for each of these children."""
-    (parents, children), result = at, values.copy()
-    np.add.at(result, (parents, (children != HOLD_CHILD).astype(int)), corrections.astype(np.float32))
+def _corrected(values: Floats, children: tuple[Indices, ...], corrections: Array) -> Floats:
+    """Actions' values, with a correction for each of these (parents, children)."""
+    parents, numbers = children
+    result = values.copy()
+    np.add.at(result, (parents, action_of(numbers)), corrections.astype(np.float32))
     return result

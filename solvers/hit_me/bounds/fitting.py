@@ -2,98 +2,120 @@
 
 import dataclasses
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
 from handzoo.core.mlp import Adam, Floats, Network
 from handzoo.core.progress import progress
 from handzoo.envs.base.policy import sample_actions
-from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.hit_me.rules import HIT, HOLD
+from handzoo.envs.hit_me.rules import HIT, HOLD, Rules
 from handzoo.solvers.hit_me.bounds.frontier import Branches, Frontier, Opponents, expand
 from handzoo.solvers.hit_me.bounds.model import Model
 from handzoo.solvers.hit_me.network.features import adapted
 from handzoo.solvers.hit_me.network.hands import Features
-from handzoo.solvers.hit_me.network.value_net import error_slope, predict
-from handzoo.solvers.hit_me.public.tree import OVER, at_standings, openings
-from handzoo.solvers.hit_me.public.usual_play import usual_standings
+from handzoo.solvers.hit_me.network.value_net import error_gradient, predict
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.public.standing_distribution import sample_standings
 
-ROUNDS_AT_ONCE = 256
-REMEMBERED_STEPS = 24
-REPLAYS = 1
+ROUNDS_AT_ONCE = 256  # The batch size.
+REMEMBERED_STEPS = 24  # Batches in the replay buffer.
+REPLAYS = 1  # Updates from the buffer, for each one on the latest batch.
 STEPS_BETWEEN_TABLES = 300
+WARM_UP_STEPS = 20
+ERROR_WINDOW = 20  # Steps over which the error is averaged.
 LEAST_EXPLORATION = 0.1
 # The learning rate follows the error, so that a model which is already good is not shaken.
-RATE_PER_ERROR, HIGHEST_RATE = 0.02, 1e-3
+RATE_PER_ERROR = 0.02
+HIGHEST_RATE = 1e-3
+
+
+class _Batch(NamedTuple):
+    features: Features  # With weights that sum to 1.
+    targets: Floats  # The mean scaled payoffs, one step ahead.
 
 
 def fit(
-    game: HitMe,
+    rules: Rules,
     opponents: Opponents,
     start: Network,
+    *,
+    seats: tuple[int, ...],
     nodes: int,
     rng: np.random.Generator,
-    seats: tuple[int, ...],
 ) -> Model:
-    """`start`, trained further on about this many nodes, for a responder in these seats."""
-    adam, steps = Adam(adapted(start, game.rules)), nodes // ROUNDS_AT_ONCE
-    deal = functools.partial(_new_rounds, game, opponents, seats, rng)
-    frontier = deal()
-    recent: list[tuple[Features, Floats]] = []
+    """Train a value network further.
+
+    Args:
+        rules: Of the game.
+        opponents: The policies to respond to.
+        start: The network to start from. It is not changed.
+        seats: Those that the responder takes.
+        nodes: About how many nodes to train on.
+        rng: For the deals and the moves.
+
+    Returns:
+        The model of the trained network.
+    """
+    adam = Adam(adapted(start, rules))
+    steps = nodes // ROUNDS_AT_ONCE
+    frontier = _new_rounds(rules, opponents, seats, rng)
+    buffer: list[_Batch] = []
     error = 0.0
     with progress("Fitting an exploiter", steps) as bar:
         for step in range(steps):
             if step % STEPS_BETWEEN_TABLES == 0:
-                model = Model(game.rules, adam.network, Model.of(game.rules, adam.network).values)
+                # The model holds the very network that Adam updates, so only its table grows stale.
+                model = dataclasses.replace(Model.of(rules, adam.network), network=adam.network)
             branches = expand(frontier, model)
-            features, targets = _batch(branches, model)
-            latest = float(
-                np.sqrt(np.sum(features.weight * (predict(adam.network, features) - targets) ** 2))
-            )
-            error += (latest - error) / min(step + 1, 20)
-            recent = [*recent[1 - REMEMBERED_STEPS :], (features, targets)]
-            schedule = min((step + 1) / 20, 1) * (1 - step / steps)
-            for batch in (-1, *rng.integers(len(recent), size=REPLAYS)):
-                slope = functools.partial(error_slope, *recent[batch])
-                adam.step(
-                    recent[batch][0].inputs, slope, schedule * min(RATE_PER_ERROR * error, HIGHEST_RATE)
-                )
-            frontier = _move_on(branches, deal(), rng)
+            latest = _batch(branches, model)
+            buffer = [*buffer, latest][-REMEMBERED_STEPS:]
+            error += (_error(adam.network, latest) - error) / min(step + 1, ERROR_WINDOW)
+
+            schedule = min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / steps)
+            learning_rate = schedule * min(RATE_PER_ERROR * error, HIGHEST_RATE)
+            replayed = [buffer[index] for index in rng.integers(len(buffer), size=REPLAYS)]
+            for batch in (latest, *replayed):
+                adam.step(batch.features.inputs, functools.partial(error_gradient, *batch), learning_rate)
+
+            frontier = _move_on(branches, _new_rounds(rules, opponents, seats, rng), rng)
             bar.update(step + 1, f"error {error:.4f}")
-    return Model.of(game.rules, adam.network)
+    return Model.of(rules, adam.network)
 
 
 def _new_rounds(
-    game: HitMe, opponents: Opponents, seats: tuple[int, ...], rng: np.random.Generator
+    rules: Rules, opponents: Opponents, seats: tuple[int, ...], rng: np.random.Generator
 ) -> Frontier:
-    nodes, chances = openings(game.rules)
-    dealt = nodes[rng.choice(len(nodes), ROUNDS_AT_ONCE, p=chances)]
-    standings, positions = usual_standings(game.rules, ROUNDS_AT_ONCE, rng)
-    responders = (positions + np.resize(seats, ROUNDS_AT_ONCE)) % game.players
-    return Frontier.at_start(game, opponents, at_standings(dealt, standings), responders)
+    up_cards = tree.openings(rules).sample(ROUNDS_AT_ONCE, rng)
+    sampled = sample_standings(rules, ROUNDS_AT_ONCE, rng)
+    responders = (sampled.positions + np.resize(seats, ROUNDS_AT_ONCE)) % rules.players
+    return Frontier.at_start(rules, opponents, tree.deal(rules, up_cards, sampled.standings), responders)
 
 
-def _batch(branches: Branches, model: Model) -> tuple[Features, Floats]:
-    """The nodes' features, with weights that sum to 1, and their mean payoffs one step ahead."""
-    features, values = branches.frontier.features(model), branches.action_values()
-    targets = np.clip(branches.frontier.back_up(values, values) / np.maximum(features.weight, 1e-30), -1, 1)
+def _batch(branches: Branches, model: Model) -> _Batch:
+    features = branches.frontier.features(model)
+    values = branches.action_values()
+    targets = branches.frontier.back_up(values, values) / np.maximum(features.weight, 1e-30)
     shares = features.weight / np.maximum(features.weight.sum(axis=1, keepdims=True), 1e-30)
-    return features._replace(weight=shares / len(shares)), targets
+    return _Batch(features._replace(weight=shares / len(shares)), np.clip(targets, -1, 1))
+
+
+def _error(network: Network, batch: _Batch) -> float:
+    """The weighted root mean square."""
+    squares = (predict(network, batch.features) - batch.targets) ** 2
+    return float(np.sqrt(np.sum(batch.features.weight * squares)))
 
 
 def _move_on(branches: Branches, fresh: Frontier, rng: np.random.Generator) -> Frontier:
     """Take one step in every round, and start the `fresh` one where it ends."""
-    frontier, values = branches.frontier, branches.action_values()
+    values = branches.action_values()
     holds = np.mean(values[:, HOLD] > values[:, HIT], axis=1).clip(LEAST_EXPLORATION, 1 - LEAST_EXPLORATION)
-    by_child = np.where(np.arange(branches.weights.shape[1]) == 0, holds[:, None], 1 - holds[:, None])
-    odds = branches.weights * np.where(frontier.responder_moves[:, None], by_child, 1)
-    is_dead_end = ~odds.any(axis=1)
-    odds[is_dead_end] = np.eye(odds.shape[1])[0]
+    is_hold = np.arange(branches.weights.shape[1]) == tree.HOLD_CHILD
+    responders_choice = np.where(is_hold, holds[:, None], 1 - holds[:, None])
+    odds = branches.weights * np.where(branches.frontier.responder_moves[:, None], responders_choice, 1)
+    is_dead_end = ~odds.any(axis=1)  # The opponents would never have played so.
+    odds[is_dead_end] = is_hold
     moved = branches.follow(np.arange(len(odds)), sample_actions(odds, rng))
-    ended = is_dead_end | (moved.nodes["to_move"] == OVER)
-    return dataclasses.replace(
-        moved,
-        nodes=np.where(ended, fresh.nodes, moved.nodes).astype(moved.nodes.dtype),
-        responders=np.where(ended, fresh.responders, moved.responders),
-        reach=np.where(ended[:, None, None, None], fresh.reach, moved.reach),
-    )
+    ended = np.flatnonzero(is_dead_end | (moved.nodes["to_move"] == tree.OVER))
+    moved.put(ended, fresh.take(ended))
+    return moved

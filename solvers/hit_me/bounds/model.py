@@ -4,23 +4,25 @@ import dataclasses
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from handzoo.core.mlp import Network
 from handzoo.envs.hit_me.rules import SIGNED_TOTAL, WINNER_DEALS, Rules
-from handzoo.solvers.hit_me.network.features import adapted, blank_features, writers
-from handzoo.solvers.hit_me.network.payoffs import scales_of
+from handzoo.solvers.hit_me.arrays import Array, Doubles, Indices
+from handzoo.solvers.hit_me.network.features import adapted, blank_features, views_of, write_node_features
+from handzoo.solvers.hit_me.network.stakes import scales_of
 from handzoo.solvers.hit_me.network.value_net import predict
-from handzoo.solvers.hit_me.public.standings import (
-    Standings,
+from handzoo.solvers.hit_me.network.views import Reach
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.public.standing_distribution import standing_chances
+from handzoo.solvers.hit_me.public.standings import Standings, first_standing
+from handzoo.solvers.hit_me.public.value_table import (
+    Cells,
     Values,
     all_figures,
-    final_values,
+    blank_values,
     largest_gain,
     standings_at,
 )
-from handzoo.solvers.hit_me.public.tree import Nodes, at_standings, openings
-from handzoo.solvers.hit_me.public.usual_play import usual_reach
 
 ROWS_AT_A_TIME = 8192
 TABLE_OPENINGS = 1200  # The table averages over about so many at most, evenly spread.
@@ -31,66 +33,76 @@ SIGNED_KNOTS = np.array([*range(15), 16, 19, 22, 26, 32, 45])
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Model:
+    """An estimate of what a best response earns."""
+
     rules: Rules
     network: Network
     values: Values
 
     @classmethod
     def of(cls, rules: Rules, network: Network) -> Self:
-        """Fill the table by backward induction, from the last round."""
-        model = cls(rules, adapted(network, rules), final_values(rules))
+        """The model with this value network. Its table is filled by backward induction."""
+        model = cls(rules, adapted(network, rules), blank_values(rules))
         for rounds_left in range(1, rules.rounds):
             for position in range(rules.players):
                 model.values[rounds_left, position] = model._table(rounds_left, position)
         return model
 
-    def opening_values(self, nodes: Nodes, viewers: NDArray[np.int8]) -> NDArray[np.float64]:
-        """The viewer's expected return from each of these openings."""
-        rules, scaled = self.rules, np.empty(len(nodes))
-        for start in range(0, len(nodes), ROWS_AT_A_TIME):
+    def opening_values(self, up_cards: Array, standings: Standings, viewers: Array) -> Doubles:
+        """The viewer's expected return from each of these openings, each at its own standing."""
+        rules = self.rules
+        scaled = np.empty(len(viewers))
+        for start in range(0, len(viewers), ROWS_AT_A_TIME):
             part = slice(start, start + ROWS_AT_A_TIME)
-            features = blank_features(rules, count := len(nodes[part]))
-            reach = np.ones((count, rules.players - 1, 2 * rules.max_rank), np.float32)
-            writers(rules).nodes(rules, nodes[part], viewers[part], reach, self.values, features)
+            nodes = tree.deal(rules, up_cards[part], standings.take(part))
+            certain = np.ones((len(nodes), rules.players - 1, 2 * rules.max_rank), np.float32)
+            reach = Reach(certain, own=np.empty((0, 0), np.float32), is_own_tracked=False)
+            features = blank_features(rules, len(nodes))
+            write_node_features(rules, views_of(rules, self.values, nodes, viewers[part]), reach, features)
             scaled[part] = (predict(self.network, features) * features.weight).sum(axis=1, dtype=np.float64)
-        middle, scale = scales_of(rules, self.values, nodes, viewers)
-        return np.asarray(middle + scale * scaled)
+        middle, scale = scales_of(rules, self.values, standings, viewers)
+        return middle + scale * scaled
 
-    def standing_values(
-        self, standings: Standings, viewers: NDArray[np.integer], stride: int = 1
-    ) -> NDArray[np.float64]:
-        """The mean of `opening_values` at each standing. With a `stride` of 1 it is exact."""
-        nodes, chances = openings(self.rules)[0][::stride], openings(self.rules)[1][::stride]
-        means, step = np.empty(len(standings)), max(ROWS_AT_A_TIME // len(nodes), 1)
-        for start in range(0, len(standings), step):
+    def standing_values(self, standings: Standings, viewers: Array, stride: int = 1) -> Doubles:
+        """The mean of `opening_values` at each standing, over every `stride`th opening."""
+        cards = tree.openings(self.rules).cards[::stride]
+        chances = tree.openings(self.rules).chances[::stride]
+        means = np.empty(standings.size)
+        step = max(ROWS_AT_A_TIME // len(cards), 1)
+        for start in range(0, standings.size, step):
             part = slice(start, start + step)
-            each = standings[part].repeat(len(nodes), axis=0)
-            dealt = at_standings(np.tile(nodes, len(standings[part])), each)
-            found = self.opening_values(dealt, viewers[part].repeat(len(nodes)).astype(np.int8))
-            means[part] = found.reshape(-1, len(nodes)) @ chances / chances.sum()
+            values = self.opening_values(
+                np.tile(cards, (len(means[part]), 1)),
+                standings.take(part).repeat(len(cards)),
+                viewers[part].repeat(len(cards)),
+            )
+            means[part] = values.reshape(-1, len(cards)) @ chances / chances.sum()
         return means
 
-    def _table(self, rounds_left: int, position: int) -> NDArray[np.float64]:
-        rules, figures = self.rules, all_figures(self.rules)
-        most = (rules.rounds - rounds_left) * largest_gain(rules)
+    def _table(self, rounds_left: int, position: int) -> Doubles:
+        """One round's values for one position, by its own figure and the others'."""
+        rules = self.rules
+        figures = all_figures(rules)
+        farthest = (rules.rounds - rounds_left) * largest_gain(rules)
+        stride = len(tree.openings(rules).cards) // TABLE_OPENINGS | 1  # Odd, so as to meet every card.
 
-        def ask(own: NDArray[np.int64], other: NDArray[np.int64]) -> NDArray[np.float64]:
+        def ask(own: Indices, others: Indices) -> Doubles:
             positions = np.full(len(own), position)
-            places = np.full(len(own), rounds_left), positions, own - figures[0], other - figures[0]
-            stride = len(openings(rules)[0]) // TABLE_OPENINGS | 1
-            return self.standing_values(standings_at(rules, places), positions, stride)
+            cells = Cells(np.full(len(own), rounds_left), positions, own - figures[0], others - figures[0])
+            return self.standing_values(standings_at(rules, cells), positions, stride)
 
-        if rules.players > 2:
-            table = usual_reach(rules, tuple(range(rules.players)))[rounds_left, position]
+        if rules.players > 2:  # Every standing that can arise.
+            table = standing_chances(rules, tuple(range(rules.players)))[rounds_left, position]
             table[table > 0] = ask(*np.nonzero(table))
             return np.asarray(table)
-        if rules.mode == WINNER_DEALS:
-            return ask(np.array([1 + position]), np.array([2 - position]))
-        if rules.mode == SIGNED_TOTAL:
-            knots = np.unique(SIGNED_KNOTS.clip(max=most))
+        if rules.mode == WINNER_DEALS:  # With two players, only the position matters.
+            any_standing = first_standing(rules)._replace(rounds_left=np.array([rounds_left]))
+            return self.standing_values(any_standing, np.array([position]), stride)
+        if rules.mode == SIGNED_TOTAL:  # By each score's distance from zero.
+            knots = np.unique(SIGNED_KNOTS.clip(max=farthest))
             known = ask(knots.repeat(len(knots)), np.tile(knots, len(knots))).reshape(len(knots), -1)
             shares = np.array([np.interp(np.abs(figures), knots, row) for row in np.eye(len(knots))])
             return np.asarray(shares.T @ known @ shares)
-        knots = np.union1d(KNOTS.clip(max=most), -KNOTS.clip(max=most))
-        known = ask(knots.clip(min=0), (-knots).clip(min=0))
-        return np.asarray(np.interp(figures[:, None] - figures, knots, known))
+        leads = np.union1d(KNOTS.clip(max=farthest), -KNOTS.clip(max=farthest))
+        known = ask(leads.clip(min=0), (-leads).clip(min=0))
+        return np.asarray(np.interp(figures[:, None] - figures, leads, known))

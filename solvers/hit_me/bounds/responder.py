@@ -7,25 +7,38 @@ the round before, and so on back to the first.
 
 import dataclasses
 import functools
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from handzoo.core.mlp import Floats
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.solvers.hit_me.bounds.estimator import Estimator
+from handzoo.solvers.hit_me.arrays import Array, Doubles
+from handzoo.solvers.hit_me.bounds.estimator import Corrections, Estimates, Estimator
 from handzoo.solvers.hit_me.bounds.frontier import Frontier, Opponents
-from handzoo.solvers.hit_me.network.payoffs import scales_of
-from handzoo.solvers.hit_me.public.standings import keeps_totals, standings_at
-from handzoo.solvers.hit_me.public.tree import NODE, Nodes, at_standings, openings
-from handzoo.solvers.hit_me.public.usual_play import usual_reach
+from handzoo.solvers.hit_me.network.stakes import scales_of
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.public.standing_distribution import standing_chances
+from handzoo.solvers.hit_me.public.standings import Standings, first_standing, keeps_totals
+from handzoo.solvers.hit_me.public.value_table import Cells, standings_at
 
-Returns = NDArray[np.float64]
-
-LOWER, UPPER, MODELLED = range(3)
 MOST_EXPANDED = 1000  # Openings. With more, the control variate looks no step ahead.
 MANY_STANDINGS = 3  # Times as many walks of each later round, where totals make hundreds of standings.
 LEAST_STAKE = 0.1  # A round that seems decided is still sampled now and then.
+
+
+class Samples(NamedTuple):
+    """Independent samples of the responder's return, each as (samples, seats)."""
+
+    lower: Doubles  # Their mean is at most a best response's return.
+    upper: Doubles  # Their mean is at least that.
+
+
+class Starts(NamedTuple):
+    """Where each of a batch of walks begins."""
+
+    up_cards: Array
+    standings: Standings
+    positions: Array  # The responder's.
 
 
 @dataclasses.dataclass
@@ -39,87 +52,118 @@ class Responder:
     walks_at_a_time: int = 100
 
     def __post_init__(self) -> None:
-        # What the model expects in each seat, averaged exactly over the openings. It is no walk's cost.
-        nodes, chances = openings(self.game.rules)
-        self._modelled_returns = chances @ self._guess(nodes, None)
-        self._standing_means = np.full(self.estimator.model.values.shape, np.nan)
+        self._openings = tree.openings(self.game.rules)
+        self._expands_openings = len(self._openings.cards) <= MOST_EXPANDED
+        # The mean of the first deal's control variate in each seat. It is exact, and is no walk's cost.
+        if self._expands_openings:
+            by_opening = self.walk_first_round(self._openings.cards, is_followed=False).modelled
+        else:
+            by_opening = self._opening_values(self._openings.cards)
+        self.modelled_returns = self._openings.chances @ by_opening
         self.estimator.nodes_expanded = 0
+        # The same at each later standing, worked out when it is first sampled.
+        self._standing_means = np.full(self.estimator.model.values.shape, np.nan)
 
-    def sample(self, walks: int) -> Returns:
-        """Independent samples, as (samples, lower or upper, seats), from `walks` in each seat.
+    def sample(self, walks: int) -> Samples:
+        """Make this many walks in each seat.
 
-        A lone round gives one for each walk. Several give just one, since the walks share their tables.
+        A lone round gives a sample for each walk. Several give just one, since the walks share their tables.
         """
-        later, count = (
-            None,
-            walks * len(self.seats) * (MANY_STANDINGS if keeps_totals(self.game.rules) else 1),
-        )
-        for rounds_left in range(1, self.game.rounds):
-            later = self._corrected(later, rounds_left, count)
-        returns = self._walk_in_each_seat(nodes := self._deal(walks), later)
-        samples = np.moveaxis(returns[:MODELLED] - self._guess(nodes, returns), 0, 1) + self._modelled_returns
-        return np.asarray(samples if later is None else samples.mean(axis=0, keepdims=True))
-
-    def _guess(self, nodes: Nodes, walked: Returns | None) -> Returns:
-        """The control variate for the luck of the first deal, as (nodes, seats)."""
-        if len(openings(self.game.rules)[0]) > MOST_EXPANDED:
-            value = self.estimator.model.opening_values
-            return np.column_stack([value(nodes, np.full(len(nodes), seat, np.int8)) for seat in self.seats])
-        return np.asarray(
-            (self._walk_in_each_seat(nodes, None, False) if walked is None else walked)[MODELLED]
-        )
-
-    @functools.cached_property
-    def _standing_chances(self) -> NDArray[np.float64]:
-        """Of being sampled, in each round: by a guess at the reach, and by what the round puts at stake."""
-        rules = self.game.rules
-        chances = usual_reach(rules, self.seats)
-        places = np.nonzero(chances)
-        nodes = at_standings(np.zeros(len(places[0]), NODE), standings_at(rules, places))
-        _, stakes = scales_of(rules, self.estimator.model.values, nodes, places[1].astype(np.int8))
-        chances[places] *= np.maximum(stakes, LEAST_STAKE)
-        chances[1:] /= chances[1:].sum(axis=(1, 2, 3), keepdims=True)
-        return chances
-
-    def _corrected(self, later: Floats | None, rounds_left: int, walks: int) -> Floats:
-        """`later`, with the corrections to one more round's standings."""
-        model, chances = self.estimator.model, self._standing_chances[rounds_left]
-        edges = np.cumsum(chances)
-        systematic = (np.arange(walks) + self.estimator.rng.random()) / walks * edges[-1]
-        drawn = np.searchsorted(edges, systematic, "right")
-        places = (np.full(walks, rounds_left), *np.unravel_index(drawn, chances.shape))
-        standings, positions = standings_at(model.rules, places), places[1].astype(np.int8)
-        nodes = at_standings(self._deal(walks), standings)
-        # The network's mean over the openings is a control variate for the luck of the deal.
-        means, (_, first) = self._standing_means[rounds_left].ravel(), np.unique(drawn, return_index=True)
-        new = first[np.isnan(means[drawn[first]])]
-        means[drawn[new]] = model.standing_values(standings[new], positions[new])
-        luck = model.opening_values(nodes, positions) - means[drawn]
-        errors = self._walk(nodes, positions, later)[:MODELLED] - luck - model.values[places]
+        later = self._correct_later_rounds(walks)
+        up_cards = self._openings.sample(walks, self.estimator.rng)
+        walked = self.walk_first_round(up_cards, later)
+        expected = walked.modelled if self._expands_openings else self._opening_values(up_cards)
+        lower = walked.lower - expected + self.modelled_returns
+        upper = walked.upper - expected + self.modelled_returns
         if later is None:
-            later = np.zeros((2, *model.values.shape), np.float32)
-        for table, error in zip(later, errors, strict=True):
-            np.add.at(table, places, error / (walks * chances.ravel()[drawn]))
+            return Samples(lower, upper)
+        return Samples(lower.mean(axis=0, keepdims=True), upper.mean(axis=0, keepdims=True))
+
+    def walk_first_round(
+        self, up_cards: Array, later: Corrections | None = None, *, is_followed: bool = True
+    ) -> Estimates:
+        """Returns from these openings, as (openings, seats)."""
+        starts = Starts(
+            up_cards=up_cards.repeat(len(self.seats), axis=0),
+            standings=first_standing(self.game.rules).repeat(len(up_cards) * len(self.seats)),
+            positions=np.tile(self.seats, len(up_cards)),
+        )
+        walked = self.walk(starts, later, is_followed=is_followed)
+        return Estimates(*(returns.reshape(len(up_cards), -1) for returns in walked))
+
+    def walk(self, starts: Starts, later: Corrections | None, *, is_followed: bool = True) -> Estimates:
+        """Returns to the end of the episode, with one walk from each start."""
+        rules = self.game.rules
+        count = len(starts.positions)
+        step = self.walks_at_a_time if is_followed else count
+        scaled = np.empty((len(Estimates._fields), count))
+        for first in range(0, count, step):
+            part = slice(first, first + step)
+            roots = tree.deal(rules, starts.up_cards[part], starts.standings.take(part))
+            frontier = Frontier.at_start(rules, self.opponents, roots, starts.positions[part])
+            by_hidden_card = self.estimator.estimate(frontier, np.full(len(roots), is_followed), later)
+            scaled[:, part] = np.sum(by_hidden_card, axis=2, dtype=np.float64)
+        middle, scale = scales_of(rules, self.estimator.model.values, starts.standings, starts.positions)
+        return Estimates(*(middle + scale * scaled))
+
+    def _opening_values(self, up_cards: Array) -> Doubles:
+        """The network's own values in the first round, as (openings, seats)."""
+        model = self.estimator.model
+        standings = first_standing(self.game.rules).repeat(len(up_cards))
+        by_seat = [
+            model.opening_values(up_cards, standings, np.full(len(up_cards), seat)) for seat in self.seats
+        ]
+        return np.column_stack(by_seat)
+
+    def _correct_later_rounds(self, walks: int) -> Corrections | None:
+        """From the last round back to the second."""
+        walks *= len(self.seats) * (MANY_STANDINGS if keeps_totals(self.game.rules) else 1)
+        later = None
+        for rounds_left in range(1, self.game.rounds):
+            later = self._correct_round(rounds_left, walks, later)
         return later
 
-    def _deal(self, count: int) -> Nodes:
-        nodes, chances = openings(self.game.rules)
-        return nodes[self.estimator.rng.choice(len(nodes), count, p=chances)]
+    def _correct_round(self, rounds_left: int, walks: int, later: Corrections | None) -> Corrections:
+        """`later`, with the corrections to one more round's standings."""
+        model = self.estimator.model
+        cells = self._sample_standings(rounds_left, walks)
+        up_cards = self._openings.sample(walks, self.estimator.rng)
+        starts = Starts(up_cards, standings_at(model.rules, cells), cells.position)
+        # The network's value of the opening is a control variate for the luck of the deal.
+        luck = model.opening_values(*starts) - self._mean_values(cells, starts.standings)
+        walked = self.walk(starts, later)
 
-    def _walk_in_each_seat(self, nodes: Nodes, later: Floats | None, is_followed: bool = True) -> Returns:
-        seats = np.tile(np.array(self.seats, np.int8), len(nodes))
-        returns = self._walk(nodes.repeat(len(self.seats)), seats, later, is_followed)
-        return returns.reshape(-1, len(nodes), len(self.seats))
+        if later is None:
+            later = Corrections(np.zeros_like(model.values), np.zeros_like(model.values))
+        expected_visits = walks * self._standing_chances[cells]
+        for table, returns in ((later.lower, walked.lower), (later.upper, walked.upper)):
+            np.add.at(table, cells, (returns - luck - model.values[cells]) / expected_visits)
+        return later
 
-    def _walk(
-        self, nodes: Nodes, positions: NDArray[np.int8], later: Floats | None, is_followed: bool = True
-    ) -> Returns:
-        """From these openings, as (lower or upper or modelled, nodes)."""
-        scaled, step = np.empty((3, len(nodes))), self.walks_at_a_time if is_followed else len(nodes)
-        for start in range(0, len(nodes), step):
-            part = slice(start, start + step)
-            frontier = Frontier.at_start(self.game, self.opponents, nodes[part], positions[part])
-            found = self.estimator.estimate(frontier, np.full(len(frontier.nodes), is_followed), later)
-            scaled[:, part] = np.sum([found.lower, found.upper, found.modelled], axis=2, dtype=np.float64)
-        middle, scale = scales_of(self.game.rules, self.estimator.model.values, nodes, positions)
-        return np.asarray(middle + scale * scaled)
+    def _sample_standings(self, rounds_left: int, count: int) -> Cells:
+        """By systematic sampling."""
+        chances = self._standing_chances[rounds_left]
+        edges = np.cumsum(chances)
+        points = (np.arange(count) + self.estimator.rng.random()) / count * edges[-1]
+        drawn = np.searchsorted(edges, points, "right")
+        return Cells(np.full(count, rounds_left), *np.unravel_index(drawn, chances.shape))
+
+    def _mean_values(self, cells: Cells, standings: Standings) -> Doubles:
+        """The exact mean of `Model.opening_values` at each standing."""
+        means = self._standing_means.ravel()
+        flat = np.ravel_multi_index(cells, self._standing_means.shape)
+        _, distinct = np.unique(flat, return_index=True)
+        new = distinct[np.isnan(means[flat[distinct]])]
+        means[flat[new]] = self.estimator.model.standing_values(standings.take(new), cells.position[new])
+        return np.asarray(means[flat])
+
+    @functools.cached_property
+    def _standing_chances(self) -> Doubles:
+        """Of being sampled, in each round: by a guess at the reach, and by what the round puts at stake."""
+        rules = self.game.rules
+        chances = standing_chances(rules, self.seats)
+        cells = Cells(*np.nonzero(chances))
+        scales = scales_of(rules, self.estimator.model.values, standings_at(rules, cells), cells.position)
+        chances[cells] *= np.maximum(scales.scale, LEAST_STAKE)
+        chances[1:] /= chances[1:].sum(axis=(1, 2, 3), keepdims=True)
+        return chances

@@ -1,13 +1,14 @@
 """Solved strategies as policies, which find their place from the observation alone."""
 
 import dataclasses
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import Tensors
-from handzoo.core.jit import internal_inlined, kernel
+from handzoo.core.jit import inlined, kernel
+from handzoo.core.mlp import Floats
 from handzoo.envs.base.agent import HasWeights, PolicyAgent
 from handzoo.envs.base.policy import Masks, Observations, Probabilities
 from handzoo.envs.base.seats import seat_after
@@ -17,21 +18,26 @@ from handzoo.envs.hit_me.fields import (
     hidden_card,
     hit_or_hold,
     places_in,
-    score,
     up_card,
     whole,
 )
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.hit_me.observation import Floats
-from handzoo.envs.hit_me.rules import ROUND, WINNER_DEALS, Rules
-from handzoo.solvers.hit_me.exact.cfr import CERTAIN
-from handzoo.solvers.hit_me.exact.equilibrium import StrategyTable, is_mirrored
-from handzoo.solvers.hit_me.exact.showdown import reach_of_totals
+from handzoo.envs.hit_me.rules import Rules
+from handzoo.solvers.hit_me.arrays import Array, Indices
 from handzoo.solvers.hit_me.exact.solo import SoloTable, blank_table, is_hit
-from handzoo.solvers.hit_me.exact.standings import OVER, keys_of, standings_of, with_figure
-from handzoo.solvers.hit_me.exact.tree import Array
+from handzoo.solvers.hit_me.exact.table import CERTAIN, NOWHERE, StrategyTable, is_mirrored, is_sound
+from handzoo.solvers.hit_me.public.positions import figure_in, first_seat, is_same_node
+from handzoo.solvers.hit_me.public.standings import (
+    GAME_OVER,
+    Standings,
+    from_keys,
+    keys_of,
+    reach_of_totals,
+    with_figure,
+)
+from handzoo.solvers.hit_me.public.tree import NO_CARD
 
-NOWHERE = -1
+HIT_BITS = 4  # Enough to count one seat's hits.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -53,9 +59,9 @@ class SolvedPolicy(PolicyAgent, HasWeights):
         return _probabilities(self.game, hits, action_masks)
 
     def tensors(self) -> Tensors:
-        """The table's arrays, with a plain row for each standing in place of its key."""
+        """The table's arrays, with each standing spelt out in place of its key."""
         tensors = self.table._asdict()
-        tensors["standings"] = standings_of(self.game.rules, tensors.pop("keys")[1:])
+        tensors |= from_keys(self.game.rules, tensors.pop("keys")[1:])._asdict()
         tensors["table_of"] = self.table.table_of[1:]
         tensors["may_mirror"] = np.array([self.may_mirror])
         return tensors
@@ -72,7 +78,7 @@ class SolvedPolicy(PolicyAgent, HasWeights):
             movers=tensors["movers"],
             children=tensors["children"],
         )
-        if not _is_sound(game, table):
+        if not is_sound(game.rules, table):
             raise ValueError(f"its strategy table does not fit {game}")
         return cls(game, table, bool(tensors["may_mirror"].item()))
 
@@ -98,8 +104,7 @@ class SoloPolicy(PolicyAgent, HasWeights):
     def tensors(self) -> Tensors:
         """By standing: the value of holding at each total, and a bit for each hand that says to hit."""
         rules = self.game.rules
-        return {
-            "standings": standings_of(rules, self.table.keys[1:]),
+        return from_keys(rules, self.table.keys[1:])._asdict() | {
             "holds": self.table.holds[:, : 2 * reach_of_totals(rules) + 1],
             "hits": self.table.hits,
         }
@@ -126,127 +131,55 @@ def _probabilities(game: HitMe, hits: Array, action_masks: Masks) -> Probabiliti
 
 
 def _stored_keys(game: HitMe, tensors: Tensors) -> Array:
-    standings = tensors["standings"]
-    if not len(standings) or standings.shape[1:] != (1 + game.players,):
+    standings = Standings(tensors["rounds_left"], tensors["figures"])
+    if not standings.size or standings.figures.shape != (standings.size, game.players):
         raise ValueError(f"its standings do not fit {game}")
-    return np.insert(keys_of(game.rules, standings), 0, OVER)
+    return np.insert(keys_of(game.rules, standings), 0, GAME_OVER)
 
 
-def _is_sound(game: HitMe, table: StrategyTable) -> bool:
-    """Whether every link leads onward and within the table. The compiled look-up checks no bounds."""
-    lanes = 2 * game.max_rank + 1
-    nodes = len(table.fork_of)
-    forks = np.flatnonzero(table.fork_of != NOWHERE)
-    return bool(
-        table.strategies.shape[1:] == (nodes, lanes)
-        and table.table_of.shape == table.keys.shape
-        and table.roots.shape == (lanes**game.players,)
-        and table.movers.shape == forks.shape
-        and table.children.shape == (len(forks), lanes)
-        and np.array_equal(table.fork_of[forks], np.arange(len(forks)))
-        and ((table.table_of >= 0) & (table.table_of < len(table.strategies))).all()
-        and ((table.movers >= 0) & (table.movers < game.players)).all()
-        and ((table.roots >= NOWHERE) & (table.roots < nodes)).all()
-        and ((table.children == NOWHERE) | (table.children > forks[:, None])).all()
-        and (table.children < nodes).all()
-    )
+class Found(NamedTuple):
+    """Where each of a batch of observations is in a table, or NOWHERE."""
+
+    places: Indices  # Of its standing, among the keys.
+    nodes: Indices
+    lanes: Indices
 
 
-@internal_inlined
-def _first_seat(rules: Rules, at: Places, row: Floats) -> int:
-    """How far to the observer's left the seat sits that is asked first."""
-    dealer = 0
-    for seat in range(rules.players):
-        dealer = seat if row[at.dealer + seat * at.seat] > 0 else dealer
-    return seat_after(dealer, 1, rules.players)
-
-
-@internal_inlined
-def _standing(rules: Rules, at: Places, keys: Array, row: Floats, first: int) -> int:
-    if len(keys) == 2 or rules.mode == ROUND:
-        return 1
-    key = whole(row[at.rounds_left], rules.rounds)
-    for position in range(rules.players):
-        seat = seat_after(first, position, rules.players)
-        order = whole(row[at.deal_order + seat], rules.players)
-        key = with_figure(rules, key, order if rules.mode == WINNER_DEALS else score(rules, at, row, seat))
-    low, high = 1, len(keys) - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
-    return low if keys[low] == key else NOWHERE
-
-
-@internal_inlined
-def _node(rules: Rules, at: Places, table: StrategyTable, row: Floats, first: int, sign: int) -> int:
-    """Follow the links by each mover's next up card, or hold, until a mover has done neither."""
-    opening = 0
-    for position in range(rules.players):
-        card = sign * up_card(rules, at, row, seat_after(first, position, rules.players), 0)
-        if not -rules.max_rank <= card <= rules.max_rank:
-            return NOWHERE
-        opening = opening * (2 * rules.max_rank + 1) + card + rules.max_rank
-    node, hits_followed = table.roots[opening], 0  # Four bits for each position.
-    while node != NOWHERE and table.fork_of[node] != NOWHERE:
-        fork = table.fork_of[node]
-        seat, shift = seat_after(first, table.movers[fork], rules.players), 4 * table.movers[fork]
-        hits_followed += 1 << shift
-        card = sign * up_card(rules, at, row, seat, (hits_followed >> shift) & 15)
-        if card == 0 and not row[at.held + seat * at.seat] > 0:
-            break
-        node = (
-            table.children[fork, card + rules.max_rank]
-            if -rules.max_rank <= card <= rules.max_rank
-            else NOWHERE
-        )
-    return int(node)
-
-
-@internal_inlined
-def _is_same_from(start: int, row: Floats, other: Floats) -> bool:
-    differences = 0
-    for place in range(np.uint64(start), np.uint64(len(row))):
-        differences += row[place] != other[place]
-    return differences == 0
-
-
-def locate(rules: Rules, table: StrategyTable, observations: Observations) -> Array:
-    """Each observation's standing, node and lane in a table that is not mirrored, or NOWHERE."""
-    found = np.empty((3, len(observations)), np.int64)
-    _locate(rules, places_in(rules), table, checked_rows(rules, observations), found)
+def find_in_table(rules: Rules, table: StrategyTable, observations: Observations) -> Found:
+    """For a table that is not mirrored."""
+    found = Found(*np.empty((3, len(observations)), np.int64))
+    _find(rules, places_in(rules), table, checked_rows(rules, observations), found)
     return found
 
 
 @kernel
-def _locate(rules: Rules, at: Places, table: StrategyTable, rows: Floats, found: Array) -> None:
+def _find(rules: Rules, at: Places, table: StrategyTable, rows: Floats, out: Found) -> None:
     for index in range(len(rows)):
         row = rows[index]
-        first = _first_seat(rules, at, row)
-        found[0, index] = _standing(rules, at, table.keys, row, first)
-        found[1, index] = _node(rules, at, table, row, first, np.int64(1))  # type: ignore[arg-type]
-        found[2, index] = hidden_card(rules, at, row) + rules.max_rank
+        out.places[index] = _place_of_standing(rules, at, table.keys, row)
+        # A literal sign would have `_node` compiled twice.
+        out.nodes[index] = _node(rules, at, table, row, np.int64(1))  # type: ignore[arg-type]
+        out.lanes[index] = hidden_card(rules, at, row) + rules.max_rank
 
 
 @kernel
 def _look_up(
     rules: Rules, at: Places, table: StrategyTable, mirrored: bool, rows: Floats, hits: Array
 ) -> None:
-    sign, standing, node = 1, NOWHERE, NOWHERE
+    sign = 1  # Or -1, where the table holds this node with the colours swapped.
+    place = node = NOWHERE
     for index in range(len(rows)):
         row = rows[index]
-        # A scorer asks about every hidden card of one position in turn.
-        if index == 0 or not _is_same_from(at.dealer, row, rows[index - 1]):
-            first = _first_seat(rules, at, row)
-            sign = -1 if mirrored and up_card(rules, at, row, first, 0) > 0 else 1
-            standing = _standing(rules, at, table.keys, row, first)
-            node = _node(rules, at, table, row, first, sign)
+        if index == 0 or not is_same_node(at, row, rows[index - 1]):
+            sign = -1 if mirrored and up_card(rules, at, row, first_seat(rules, at, row), 0) > 0 else 1
+            place = _place_of_standing(rules, at, table.keys, row)
+            node = _node(rules, at, table, row, sign)
         hidden = sign * hidden_card(rules, at, row)
-        if standing == NOWHERE or node == NOWHERE or not -rules.max_rank <= hidden <= rules.max_rank:
+        if place == NOWHERE or node == NOWHERE or abs(hidden) > rules.max_rank:
             hits[index] = NOWHERE
         else:
-            hits[index] = table.strategies[table.table_of[standing], node, hidden + rules.max_rank] * (
-                1 / CERTAIN
-            )
+            stored = table.strategies[table.table_of[place], node, hidden + rules.max_rank]
+            hits[index] = stored * (1 / CERTAIN)
 
 
 @kernel
@@ -254,13 +187,55 @@ def _look_up_alone(
     rules: Rules, at: Places, table: SoloTable, rows: Floats, hand: Array, hits: Array
 ) -> None:
     for index in range(len(rows)):
-        row, cards, is_possible = rows[index], 0, True
+        row = rows[index]
+        cards = 0
+        is_possible = True
         for kind in range(len(hand)):
             hand[kind] = rules.copies - whole(row[at.unseen + kind], rules.copies)
             is_possible &= 0 <= hand[kind] <= rules.copies
             cards += hand[kind]
-        standing = _standing(rules, at, table.keys, row, 0)
-        if is_possible and standing != NOWHERE and 2 <= cards <= rules.max_hits + 1:
-            hits[index] = is_hit(rules, table, standing - 1, hand, cards)
+        place = _place_of_standing(rules, at, table.keys, row)
+        if is_possible and place != NOWHERE and 2 <= cards <= rules.max_hits + 1:
+            hits[index] = is_hit(rules, table, place - 1, hand, cards)
         else:
             hits[index] = NOWHERE
+
+
+@inlined
+def _place_of_standing(rules: Rules, at: Places, keys: Array, row: Floats) -> int:
+    if len(keys) == 2:  # GAME_OVER, and one table for every round.
+        return 1
+    first = first_seat(rules, at, row)
+    key = whole(row[at.rounds_left], rules.rounds)
+    for position in range(rules.players):
+        key = with_figure(rules, key, figure_in(rules, at, row, seat_after(first, position, rules.players)))
+    low, high = 1, len(keys) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+    return low if keys[low] == key else NOWHERE
+
+
+@inlined
+def _node(rules: Rules, at: Places, table: StrategyTable, row: Floats, sign: int) -> int:
+    """Follow the links by each mover's next up card, or hold, until a mover has done neither."""
+    first = first_seat(rules, at, row)
+    opening = 0
+    for position in range(rules.players):
+        card = sign * up_card(rules, at, row, seat_after(first, position, rules.players), 0)
+        if abs(card) > rules.max_rank:
+            return NOWHERE
+        opening = opening * (2 * rules.max_rank + 1) + card + rules.max_rank
+
+    node = table.roots[opening]
+    moves_followed = 0  # HIT_BITS for each position, since a kernel cannot allocate an array.
+    while node != NOWHERE and table.fork_of[node] != NOWHERE:
+        fork = table.fork_of[node]
+        seat = seat_after(first, table.movers[fork], rules.players)
+        shift = HIT_BITS * table.movers[fork]
+        moves_followed += 1 << shift
+        card = sign * up_card(rules, at, row, seat, (moves_followed >> shift) % (1 << HIT_BITS))
+        if card == NO_CARD and not row[at.held + seat * at.seat] > 0:
+            break
+        node = table.children[fork, card + rules.max_rank] if abs(card) <= rules.max_rank else NOWHERE
+    return int(node)

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handzoo.core.jit import internal, internal_inlined, kernel
-from handzoo.core.simd import Vector, Width, full, load, positive_lanes, store, trailing_zeros
+from handzoo.core.jit import inlined, internal, kernel
+from handzoo.core.simd import Vector, Width, aligned_zeros, full, load, positive_lanes, store, trailing_zeros
 from handzoo.envs.hit_me.rules import HIT, HOLD, MAX_HITS, MAX_RANK, Rules
+from handzoo.solvers.hit_me.arrays import Array, Record
 from handzoo.solvers.hit_me.counting import MAX_SEATS
-from handzoo.solvers.hit_me.exact.tree import Array, Node, lane_count, sequence_of
+from handzoo.solvers.hit_me.exact.forest import Forest, lane_count, sequence_of
+from handzoo.solvers.hit_me.public.standings import reach_of_totals
 
 
 class Deals(NamedTuple):
@@ -22,12 +24,12 @@ class Deals(NamedTuple):
 
     cards: Array  # (deals, seats - 2)
     repeats: Array  # (deals, seats - 2): earlier seats that hold the same card
-    offsets: Array  # (deals,): how far the cards move a place in the payoffs
+    offsets: Array  # (deals,): how far the cards move a cell in the payoffs
     one_card: Array  # (lanes, lanes): the identity
 
 
 class TerminalPayoffs(NamedTuple):
-    """Each seat's payoffs by the hands' totals, flat, with its own total changing fastest."""
+    """Each seat's payoffs by the hands' totals, in flat cells, with its own total changing fastest."""
 
     strides: Array  # (seat paid, seat whose total changes)
     payoffs: Array  # (seats, cells)
@@ -35,172 +37,171 @@ class TerminalPayoffs(NamedTuple):
     deals: Deals
 
 
-class Notes(NamedTuple):
-    """Working space for one ending."""
+class Scratch(NamedTuple):
+    """Working space for the largest subgame of a forest."""
 
-    sequences: Array  # Each seat's last move.
-    shifts: Array  # How far each card that is out would have moved a place in the payoffs, if drawn.
-    weights: Array
-
-
-def new_notes() -> Notes:
-    shifts = np.zeros(MAX_SEATS * (2 + MAX_HITS), np.int64)
-    return Notes(np.zeros(MAX_SEATS, np.int64), shifts, np.zeros(lane_count(MAX_RANK)))
+    plans: Array  # (sequences, lanes): every seat's realization plan
+    values: Array  # (sequences, lanes): one seat's counterfactual values. Each pass leaves them at zero.
+    # For one ending.
+    last_moves: Array  # Each seat's sequence.
+    shifts: Array  # How far each card that is out would have moved a cell in the payoffs, if drawn.
+    rival_weights: Array  # By lane.
 
 
-def reach_of_totals(rules: Rules) -> int:
-    """Tables by total run from minus this to plus this."""
-    return rules.max_rank * (2 + rules.max_hits)
+class _Payee(NamedTuple):
+    """All that stays the same while one seat is paid."""
+
+    rules: Rules
+    width: Width
+    terminal: TerminalPayoffs
+    seat: int
+    scratch: Scratch
+
+
+def new_scratch(rules: Rules, forest: Forest) -> Scratch:
+    by_sequence = (1 + 2 * np.diff(forest.starts).max(), lane_count(rules.max_rank))
+    return Scratch(
+        plans=aligned_zeros(by_sequence, np.float64),
+        values=aligned_zeros(by_sequence, np.float64),
+        last_moves=np.zeros(MAX_SEATS, np.int64),
+        shifts=np.zeros(MAX_SEATS * (2 + MAX_HITS), np.int64),
+        rival_weights=np.zeros(lane_count(MAX_RANK)),
+    )
+
+
+def terminal_payoffs(rules: Rules, payoffs: Array) -> TerminalPayoffs:
+    """From payoffs of shape (seats, totals, totals, ...), with an axis of totals for each seat."""
+    seats = rules.players
+    cells = payoffs[0].size
+    lanes = lane_count(rules.max_rank)
+    flat = np.zeros((seats, cells + lanes))  # A vector may be loaded from the last cell.
+    for seat in range(seats):
+        flat[seat, :cells] = np.moveaxis(payoffs[seat], seat, -1).ravel()
+    strides, deals = _geometry(rules)
+    terminal = TerminalPayoffs(strides, flat, np.zeros((seats, seats, cells, lanes)), deals)
+    _sum_over_draws(rules, terminal, np.empty(cells + lanes))
+    return terminal
 
 
 @functools.cache
 def _geometry(rules: Rules) -> tuple[Array, Deals]:
     steps = (2 * reach_of_totals(rules) + 1) ** np.arange(rules.players - 1, 0, -1)
     strides = np.array([np.insert(steps, seat, 1) for seat in range(rules.players)])
-    kinds = [card for card in range(-rules.max_rank, rules.max_rank + 1) if card]
-    cards = np.array(list(itertools.product(kinds, repeat=max(rules.players - 2, 0))), np.int64)
+    values = [card for card in range(-rules.max_rank, rules.max_rank + 1) if card]
+    cards = np.array(list(itertools.product(values, repeat=max(rules.players - 2, 0))), np.int64)
     repeats = np.tril(cards[:, :, None] == cards[:, None, :], -1).sum(axis=2, dtype=np.float64)
     return strides, Deals(cards, repeats, cards @ steps[1:], np.eye(lane_count(rules.max_rank)))
 
 
-def terminal_payoffs(rules: Rules, payoffs: Array) -> TerminalPayoffs:
-    """From payoffs of shape (seats, totals, totals, ...), with an axis of totals for each seat."""
-    strides, deals = _geometry(rules)
-    seats, cells, lanes = rules.players, payoffs[0].size, lane_count(rules.max_rank)
-    flat = np.zeros((seats, cells + lanes))
-    for seat in range(seats):
-        flat[seat, :cells] = np.moveaxis(payoffs[seat], seat, -1).ravel()
-    terminal = TerminalPayoffs(strides, flat, np.zeros((seats, seats, cells, lanes)), deals)
-    _sum_over_draws(rules, terminal, np.empty(cells + lanes))
-    return terminal
-
-
 @kernel
-def _sum_over_draws(rules: Rules, terminal: TerminalPayoffs, whole_deck: Array) -> None:
+def _sum_over_draws(rules: Rules, terminal: TerminalPayoffs, one_of_each: Array) -> None:
     for seat in range(rules.players):
         payoffs = terminal.payoffs[seat]
         for drawer in range(rules.players):
-            stride, drawn = terminal.strides[seat, drawer], terminal.drawn[seat, drawer]
+            stride = terminal.strides[seat, drawer]
+            drawn = terminal.drawn[seat, drawer]
             for cell in range(len(payoffs)):
-                whole_deck[cell] = 0.0
+                one_of_each[cell] = 0.0
                 for rank in range(1, rules.max_rank + 1):
-                    whole_deck[cell] += _at(payoffs, cell - rank * stride) + _at(
-                        payoffs, cell + rank * stride
-                    )
+                    shift = rank * stride
+                    one_of_each[cell] += _at(payoffs, cell - shift) + _at(payoffs, cell + shift)
             for cell in range(len(drawn)):
                 for lane in range(2 * rules.max_rank + 1):
                     own_card = _at(payoffs, cell + lane + (lane - rules.max_rank) * stride)
-                    drawn[cell, lane] = rules.copies * whole_deck[cell + lane] - own_card
+                    drawn[cell, lane] = rules.copies * one_of_each[cell + lane] - own_card
 
 
-@internal_inlined
+@inlined
 def _at(payoffs: Array, cell: int) -> float:
     return float(payoffs[cell]) if 0 <= cell < len(payoffs) else 0.0
 
 
 @internal
 def pay_showdowns(
-    rules: Rules,
-    width: Width,
-    terminal: TerminalPayoffs,
-    nodes: Array,
-    seat: int,
-    plans: Array,
-    values: Array,
-    notes: Notes,
+    rules: Rules, width: Width, terminal: TerminalPayoffs, nodes: Array, seat: int, scratch: Scratch
 ) -> None:
-    """Add each ending's value to the `values` of the seat's last move, as the others' `plans` reach it."""
-    reach, strides = rules.max_rank * (2 + rules.max_hits), terminal.strides[seat]
+    """Add each ending's value to that of the seat's last move, as the others' plans reach it."""
+    payee = _Payee(rules, width, terminal, seat, scratch)
+    reach = rules.max_rank * (2 + rules.max_hits)
+    strides = terminal.strides[seat]
     for index in range(len(nodes)):
         node = nodes[index]
         if not node.ends_round[HOLD]:
             continue
-        place = -rules.max_rank
+        cell = -rules.max_rank  # That of lane 0.
         for other in range(rules.players):
-            place += strides[other] * (node.visible[other] + reach)
-            notes.sequences[other] = node.sequence[other]
+            cell += strides[other] * (node.visible[other] + reach)
+            scratch.last_moves[other] = node.sequence[other]
         for action in range(1 + node.ends_round[HIT]):
-            notes.sequences[node.mover] = sequence_of(index, action)
-            value = _ending(rules, width, terminal, node, seat, plans, notes, place, action == HIT)
-            own = notes.sequences[seat]
-            store(values, own, load(values, own, width) + value)
+            scratch.last_moves[node.mover] = sequence_of(index, action)
+            value = _ending(payee, node, cell, action == HIT)
+            own = scratch.last_moves[seat]
+            store(scratch.values, own, load(scratch.values, own, width) + value)
 
 
-@internal_inlined
-def _ending(
-    rules: Rules,
-    width: Width,
-    terminal: TerminalPayoffs,
-    node: Node,
-    seat: int,
-    plans: Array,
-    notes: Notes,
-    place: int,
-    draws: bool,
-) -> Vector:
-    """The first of the other seats is the rival, whose cards are taken together; the rest go deal by deal."""
-    deals, value, shift = terminal.deals, full(0.0, width), terminal.strides[seat, node.mover]
-    out = node.face_up + deals.cards.shape[1]
+@inlined
+def _ending(payee: _Payee, node: Record, cell: int, draws: bool) -> Vector:
+    """The first of the other seats is the rival, whose cards are taken together. The rest go deal by deal."""
+    rules, width, terminal, seat, scratch = payee
+    deals = terminal.deals
+    stride = terminal.strides[seat, node.mover]
+    cards_out = node.face_up + deals.cards.shape[1]
     if draws:
         for number in range(node.face_up):
-            notes.shifts[number] = shift * node.shown[number]
+            scratch.shifts[number] = stride * node.shown[number]
+    value = full(0.0, width)
     for deal in range(len(deals.offsets)):
-        left, weight = load(node.left, 0, width), node.chance / node.stock if draws else node.chance
+        left = load(node.left, 0, width)
+        weight = node.chance / node.stock if draws else node.chance
         for slot in range(deals.cards.shape[1]):
-            card, other = deals.cards[deal, slot], slot + 1 + (slot + 1 >= seat)
+            other = slot + 1 + (slot + 1 >= seat)
+            card = deals.cards[deal, slot]
             lane = card + rules.max_rank
-            weight *= plans[notes.sequences[other], lane] * (node.left[lane] - deals.repeats[deal, slot])
+            copies = node.left[lane] - deals.repeats[deal, slot]
+            weight *= scratch.plans[scratch.last_moves[other], lane] * copies
             left -= load(deals.one_card, lane, width)
-            notes.shifts[node.face_up + slot] = shift * card
+            scratch.shifts[node.face_up + slot] = stride * card
         if weight > 0:
-            at = place + deals.offsets[deal]
-            value += weight * _against_rival(
-                rules, width, terminal, node, seat, plans, notes, left, at, out * draws
-            )
+            value += weight * _against_rival(payee, node, left, cell + deals.offsets[deal], cards_out * draws)
     return value
 
 
-@internal_inlined
-def _against_rival(
-    rules: Rules,
-    width: Width,
-    terminal: TerminalPayoffs,
-    node: Node,
-    seat: int,
-    plans: Array,
-    notes: Notes,
-    left: Vector,
-    place: int,
-    out: int,
-) -> Vector:
-    """`out` is the number of `notes.shifts` that the last draw cannot be, or 0 if there is no draw."""
-    payoffs, drawn = terminal.payoffs[seat], terminal.drawn[seat, node.mover]
+@inlined
+def _against_rival(payee: _Payee, node: Record, left: Vector, cell: int, cards_out: int) -> Vector:
+    """`cards_out` is the number of `shifts` that the last draw cannot be, or 0 if there is no draw."""
+    rules, width, terminal, seat, scratch = payee
+    payoffs = terminal.payoffs[seat]
+    drawn = terminal.drawn[seat, node.mover]
+    shifts = scratch.shifts[:cards_out]
     if rules.players == 1:
-        return left * (
-            _after_draw(width, payoffs, drawn, notes, place, out) if out else load(payoffs, place, width)
-        )
-    rival, value = int(seat == 0), full(0.0, width)
-    stride, shift = terminal.strides[seat, rival], terminal.strides[seat, node.mover]
-    weights = left * load(plans, notes.sequences[rival], width)
-    store(notes.weights, 0, weights)
+        payoff = _after_draw(width, payoffs, drawn, shifts, cell) if cards_out else load(payoffs, cell, width)
+        return left * payoff
+
+    rival = int(seat == 0)
+    rivals_stride = terminal.strides[seat, rival]
+    movers_stride = terminal.strides[seat, node.mover]
+    weights = left * load(scratch.plans, scratch.last_moves[rival], width)
+    store(scratch.rival_weights, 0, weights)
+    value = full(0.0, width)
     lanes = positive_lanes(weights)
     while lanes:
-        lane, lanes = trailing_zeros(lanes), lanes & (lanes - 1)
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
         card = lane - rules.max_rank
-        at = place + stride * card
-        if out:
-            payoff = _after_draw(width, payoffs, drawn, notes, at, out) - load(
-                payoffs, at + shift * card, width
-            )
+        at = cell + rivals_stride * card
+        if cards_out:
+            if_rivals_card_came = load(payoffs, at + movers_stride * card, width)
+            payoff = _after_draw(width, payoffs, drawn, shifts, at) - if_rivals_card_came
         else:
             payoff = load(payoffs, at, width)
-        value += notes.weights[np.uint64(lane)] * (left - load(terminal.deals.one_card, lane, width)) * payoff
+        own_copies = left - load(terminal.deals.one_card, lane, width)
+        value += scratch.rival_weights[np.uint64(lane)] * own_copies * payoff
     return value
 
 
-@internal_inlined
-def _after_draw(width: Width, payoffs: Array, drawn: Array, notes: Notes, at: int, out: int) -> Vector:
-    payoff = load(drawn, at, width)
-    for number in range(out):
-        payoff -= load(payoffs, at + notes.shifts[np.uint64(number)], width)
+@inlined
+def _after_draw(width: Width, payoffs: Array, drawn: Array, shifts: Array, cell: int) -> Vector:
+    payoff = load(drawn, cell, width)
+    for number in range(len(shifts)):
+        payoff -= load(payoffs, cell + shifts[np.uint64(number)], width)
     return payoff

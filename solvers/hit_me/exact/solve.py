@@ -10,15 +10,31 @@ from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me import counting, size
 from handzoo.solvers.hit_me.exact import best_response, equilibrium, solo
 from handzoo.solvers.hit_me.exact.policy import SoloPolicy, SolvedPolicy
+from handzoo.solvers.hit_me.exact.table import StrategyTable
 from handzoo.solvers.protocol import Solver
 
+TARGET = 2e-5  # Exploitability.
 # A small game is solved more closely, since that costs next to nothing.
-SMALL_WORK, SMALL_TARGET, TARGET = 5_000_000, 1e-6, 2e-5
+SMALL_WORK = 5_000_000
+SMALL_TARGET = 1e-6
 
 
 @dataclasses.dataclass(frozen=True)
 class Solution:
-    """A policy with its exact returns by seat: in self-play, and of a best response to it."""
+    """A solved game. Every figure is exact for this very policy.
+
+    Attributes:
+        game: The game that was solved.
+        policy: What the agent `solved` plays.
+        values: Each seat's expected return when all play `policy`.
+        best_response_values: The most that each seat can expect when all the others play `policy`.
+        standings: How many standings a round can start at.
+
+    Example:
+        >>> solution = handzoo.solve("hit_me", max_rank=2, max_hits=1)
+        >>> round(solution.value, 4), solution.exploitability < 1e-6, solution.information_sets
+        (-0.0312, True, 324)
+    """
 
     game: HitMe
     policy: PolicyAgent
@@ -28,21 +44,29 @@ class Solution:
 
     @property
     def value(self) -> float:
+        """The expected return of `player_0`."""
         return self.values[0]
 
     @property
     def nash_conv(self) -> float:
+        """What best responses would gain, summed over the seats."""
         return max(0.0, sum(self.best_response_values) - sum(self.values))
 
     @property
     def exploitability(self) -> float:
+        """NashConv over the number of seats."""
         return self.nash_conv / self.game.players
 
     @property
     def information_sets(self) -> int:
+        """Those of all seats, at all standings."""
         return self.standings * counting.information_sets(self.game)
 
+    def __repr__(self) -> str:
+        return self.describe()
+
     def to_dict(self) -> dict[str, Any]:
+        """The figures, as `handzoo solve --json` prints them."""
         figures: dict[str, Any] = {
             "game": self.game.id,
             "flags": self.game.flags,
@@ -60,6 +84,7 @@ class Solution:
         return figures
 
     def describe(self) -> str:
+        """The figures in words."""
         if self.game.players == 1:
             rows = [("value", f"{self.value:+.9f} (exact optimum)"), ("exploitability", "0")]
         elif self.game.players == 2:
@@ -80,8 +105,11 @@ class Solution:
         return "\n".join([str(self.game), *(f"  {name:<18}{figure}" for name, figure in rows)])
 
     def caveats(self) -> list[str]:
-        if self.game.players <= 2:
-            return [f"The reference is exploitable by {self.exploitability:.1e}."] * (self.game.players - 1)
+        """What the reader of a scorecard should know of this policy as the reference."""
+        if self.game.players == 1:
+            return []
+        if self.game.players == 2:
+            return [f"The reference is exploitable by {self.exploitability:.1e}."]
         return [
             f"The reference has a NashConv of {self.nash_conv:.1e}. It is one of possibly many equilibria."
         ]
@@ -91,26 +119,32 @@ class Solution:
 
 
 def solve_alone(game: HitMe) -> Solution:
+    """The optimum for one player."""
+
     def compute() -> Cached:
         table, value = solo.find_optimum(game)
         return Cached(table._asdict(), {"value": value})
 
     tensors, facts = cached("optimum", game, [__name__], compute)
-    policy, values = SoloPolicy(game, solo.SoloTable(**tensors)), (facts["value"],)
+    policy = SoloPolicy(game, solo.SoloTable(**tensors))
+    values = (facts["value"],)
     return Solution(game, policy, values, values, counting.most_standings(game))
 
 
 def solve_by_cfr(game: HitMe) -> Solution:
+    """An equilibrium for two players, or for more, as near to one as CFR comes."""
+
     def compute() -> Cached:
         target = SMALL_TARGET if counting.traversal_work(game) <= SMALL_WORK else TARGET
         found = equilibrium.find_equilibrium(game, target)
         best_values = found.best_values.tolist()
-        if game.rounds > 1:
+        if game.rounds > 1:  # CFR measured a response in the first round alone.
             best_values = best_response.best_response_values(SolvedPolicy(game, found.table), game)
         return Cached(found.table._asdict(), {"values": found.values.tolist(), "best_values": best_values})
 
     tensors, facts = cached("cfr", game, [__name__], compute)
-    policy, standings = SolvedPolicy(game, equilibrium.StrategyTable(**tensors)), len(tensors["keys"]) - 1
+    policy = SolvedPolicy(game, StrategyTable(**tensors))
+    standings = len(policy.table.keys) - 1
     return Solution(game, policy, tuple(facts["values"]), tuple(facts["best_values"]), standings)
 
 

@@ -10,15 +10,17 @@ import numpy as np
 
 from handzoo.core.errors import HandzooError
 from handzoo.core.progress import progress
-from handzoo.envs.base.agent import Agent, BySeat, Mixture, PolicyAgent, as_mixture, is_trusted, seat_agents
-from handzoo.envs.base.policy import ask
+from handzoo.envs.base.agent import Agent, BySeat, seat_agents
 from handzoo.envs.hit_me.game import HitMe
-from handzoo.envs.hit_me.rules import HIT, Rules
+from handzoo.envs.hit_me.rules import Rules
 from handzoo.solvers.hit_me import counting, size
-from handzoo.solvers.hit_me.exact import information_states, standings
-from handzoo.solvers.hit_me.exact.sequence_form import Scratch, new_scratch, own_reach, seat_values
-from handzoo.solvers.hit_me.exact.showdown import TerminalPayoffs, terminal_payoffs
-from handzoo.solvers.hit_me.exact.tree import Array, Forest, all_openings, grow, lane_count, width_for
+from handzoo.solvers.hit_me.arrays import Array, Doubles
+from handzoo.solvers.hit_me.exact.forest import Forest, grow
+from handzoo.solvers.hit_me.exact.payoffs import next_places, next_rotations, payoffs_of
+from handzoo.solvers.hit_me.exact.sequence_form import Opposition, best_response, returns_of
+from handzoo.solvers.hit_me.exact.showdown import Scratch, TerminalPayoffs, new_scratch, terminal_payoffs
+from handzoo.solvers.hit_me.exact.strategies import strategies_of
+from handzoo.solvers.hit_me.public import standings, tree
 
 NODES_AT_A_TIME = 40_000
 BEST = "best response"
@@ -39,12 +41,80 @@ class Visit(NamedTuple):
 
     forest: Forest
     scratch: Scratch
-    strategies: Mapping[str, Array]
-    hit_gains: dict[Matchup, Array]  # For a best response, what a hit gains over a hold.
+    strategies: Mapping[str, Doubles]
+    hit_gains: dict[Matchup, Doubles]  # For a best response, what a hit gains over a hold.
     terminal: Mapping[Matchup, TerminalPayoffs]
     place: int  # Of the standing, in `standings.all_keys`.
     rotation: int  # The seat in position 0, if a by-seat agent makes that matter.
     first_node: int  # The forest's, among those of the whole round.
+
+
+class Start(NamedTuple):
+    """The earliest round that a watcher cares about, and the only openings that it needs of that round."""
+
+    rounds_left: int
+    openings: Array
+
+
+def traverse(
+    game: HitMe,
+    policies: Mapping[str, Agent],
+    matchups: list[Matchup],
+    *,
+    subgames: int | None = None,
+    start: Start | None = None,
+    watch: Callable[[Visit], None] = lambda visit: None,
+) -> dict[Matchup, Doubles]:
+    """Play out some matchups exactly, in one pass over the game.
+
+    Args:
+        game: One that `size.can_traverse` allows.
+        policies: By name. A mixture is taken to be drawn anew in every round.
+        matchups: What to play out.
+        subgames: Traverse only a fixed sample of this many opening deals.
+        start: Skip whatever does not follow from here. The returns then mean nothing, and only `watch` gains.
+        watch: It is shown each part of each round.
+
+    Returns:
+        Each matchup's expected return, by seat.
+    """
+    if not size.can_traverse(game, subgames):
+        raise HandzooError(size.too_large(game, "score exactly", size.can_traverse))
+    rules = game.rules
+    keys = standings.all_keys(rules)
+    openings, chance_of_openings = _chosen_openings(rules, subgames)
+    by_seat = {name: seat_agents(policy, game.players) for name, policy in policies.items()}
+    rotations = game.players if any(isinstance(policy, BySeat) for policy in policies.values()) else 1
+    rounds = _rounds(rules, rotations)
+    values = {matchup: np.zeros((len(keys), rotations, game.players)) for matchup in matchups}
+    subgames_done = 0
+    with progress(f"Scoring on {game}", len(rounds) * len(openings)) as bar:
+        for place, rotation in rounds:
+            standing = standings.from_keys(rules, keys[place : place + 1])
+            if start and standing.rounds_left[0] > start.rounds_left:
+                break
+            if start and standing.rounds_left[0] == start.rounds_left:
+                openings = start.openings
+            outcomes = standings.outcomes_at(rules, keys[place])
+            terminal = {
+                matchup: terminal_payoffs(
+                    rules, payoffs_of(rules, outcomes, later, rotation) / chance_of_openings
+                )
+                for matchup, later in values.items()
+            }
+            by_position = {name: seats[rotation:] + seats[:rotation] for name, seats in by_seat.items()}
+            first_node = 0
+            for forest in _forests(game, openings):
+                scratch = new_scratch(rules, forest)
+                strategies = strategies_of(rules, by_position, forest, standing, scratch)
+                visit = Visit(forest, scratch, strategies, {}, terminal, place, rotation, first_node)
+                for matchup in values:
+                    values[matchup][place, rotation] += _play_out(rules, visit, matchup)
+                watch(visit)
+                first_node += len(forest.nodes)
+                subgames_done += len(forest.openings)
+                bar.update(subgames_done)
+    return {matchup: by_standing[-1, 0] for matchup, by_standing in values.items()}
 
 
 def _forests(game: HitMe, openings: Array) -> Iterator[Forest]:
@@ -54,163 +124,44 @@ def _forests(game: HitMe, openings: Array) -> Iterator[Forest]:
         yield grow(game.rules, openings[start : start + step], most_nodes)
 
 
-def traverse(
-    game: HitMe,
-    policies: Mapping[str, Agent],
-    matchups: list[Matchup],
-    *,
-    subgames: int | None = None,
-    start: tuple[int, Array] | None = None,
-    watch: Callable[[Visit], None] = lambda visit: None,
-) -> dict[Matchup, Array]:
-    """Each matchup's expected return, by seat. A mixture is drawn anew in every round.
-
-    `watch` is shown each part of each round. If only that matters, `start` skips whatever does not follow
-    from so many rounds left and these openings.
-    """
-    if not size.can_traverse(game, subgames):
-        raise HandzooError(size.too_large(game, "score exactly", size.can_traverse))
-    rules, keys = game.rules, standings.all_keys(game.rules)
-    openings, share = _chosen_openings(game, subgames)
-    rotations = game.players if any(isinstance(policy, BySeat) for policy in policies.values()) else 1
-    values = {matchup: np.zeros((len(keys), rotations, game.players)) for matchup in matchups}
-    by_seat = {name: seat_agents(policy, game.players) for name, policy in policies.items()}
-    rounds, done = _rounds(rules, rotations), 0
-    with progress(f"Scoring on {game}", len(rounds) * len(openings)) as bar:
-        for place, rotation in rounds:
-            outcomes, standing = (
-                standings.outcomes_at(rules, keys[place]),
-                standings.state_at(rules, keys[place]),
-            )
-            if start and standing["rounds_left"][0] > start[0]:
-                break
-            terminal = {
-                matchup: terminal_payoffs(
-                    rules, standings.payoffs_of(rules, outcomes, later, rotation) / share
-                )
-                for matchup, later in values.items()
-            }
-            seated = {name: (2 * seats)[rotation:][: game.players] for name, seats in by_seat.items()}
-            first_node = 0
-            for forest in _forests(
-                game, start[1] if start and standing["rounds_left"][0] == start[0] else openings
-            ):
-                scratch = new_scratch(rules, forest)
-                strategies = _strategies(rules, forest, scratch, standing, seated)
-                visit = Visit(forest, scratch, strategies, {}, terminal, place, rotation, first_node)
-                for matchup in values:
-                    values[matchup][place, rotation] += _play_out(rules, visit, matchup, terminal[matchup])
-                watch(visit)
-                first_node += len(forest.nodes)
-                bar.update(done := done + len(forest.openings))
-    return {matchup: by_standing[-1, 0] for matchup, by_standing in values.items()}
-
-
 def _rounds(rules: Rules, rotations: int) -> list[tuple[int, int]]:
     """Each standing's place with each rotation that it can have, from the last round back."""
     keys = standings.all_keys(rules)
     if rotations == 1:
         return [(place, 0) for place in range(1, len(keys))]
-    met = np.zeros((len(keys), rotations), np.bool_)
-    met[-1, 0] = True
+    can_arise = np.zeros((len(keys), rotations), np.bool_)
+    can_arise[-1, 0] = True
     for place in range(len(keys) - 1, 0, -1):
         outcomes = standings.outcomes_at(rules, keys[place])
-        for rotation in np.flatnonzero(met[place]).tolist():
-            met[
-                np.searchsorted(keys, outcomes.next_key),
-                standings.next_rotations(outcomes, rotation, rotations),
-            ] = True
-    return [(place, rotation) for place, rotation in np.argwhere(met).tolist() if place]
+        for rotation in np.flatnonzero(can_arise[place]).tolist():
+            can_arise[next_places(rules, outcomes), next_rotations(outcomes, rotation, rotations)] = True
+    return [(place, rotation) for place, rotation in np.argwhere(can_arise).tolist() if place]
 
 
-def _play_out(rules: Rules, visit: Visit, matchup: Matchup, terminal: TerminalPayoffs) -> Array:
+def _play_out(rules: Rules, visit: Visit, matchup: Matchup) -> Doubles:
     """Each seat's return in this forest. A best response is left in `visit.hit_gains`."""
-    others, returns = visit.strategies[matchup.others], np.zeros(rules.players)
+    against = Opposition(visit.terminal[matchup], visit.forest, visit.strategies[matchup.others])
     if isinstance(matchup.own, Matchup):
         own = (visit.hit_gains[matchup.own] > 0).astype(np.float64)
-    elif matchup.own == BEST:
-        own = visit.hit_gains[matchup] = np.empty_like(others)
-    else:
-        own = visit.strategies[matchup.own]
-    width = width_for(rules.max_rank)
-    seat_values(
-        rules,
-        width,
-        terminal,
-        visit.forest,
-        visit.scratch,
-        others,
-        own,
-        others[:0],
-        matchup.own == BEST,
-        returns,
-    )
-    return returns
+        return returns_of(rules, against, own, visit.scratch)
+    if matchup.own != BEST:
+        return returns_of(rules, against, visit.strategies[matchup.own], visit.scratch)
+    response = best_response(rules, against, visit.scratch)
+    visit.hit_gains[matchup] = response.hit_gains
+    return response.returns
 
 
-def _chosen_openings(game: HitMe, subgames: int | None) -> tuple[Array, float]:
-    """All openings or a fixed sample that is spread over every seat's card, and their chance together."""
-    openings = all_openings(game.rules)
-    if subgames is None or subgames >= len(openings):
-        return openings, 1.0
+def _chosen_openings(rules: Rules, subgames: int | None) -> tuple[Array, float]:
+    """All openings or a fixed sample of them, and their chance together.
+
+    The sample is a Latin hypercube, so it is spread over every seat's card.
+    """
+    openings = tree.openings(rules)
+    if subgames is None or subgames >= len(openings.cards):
+        return openings.cards, 1.0
     rng = np.random.default_rng(0)
-    strata = np.array([rng.permutation(subgames) for _ in range(game.players)]).T
-    kinds = ((strata + rng.random(strata.shape)) / subgames * 2 * game.max_rank).astype(
-        np.int64
-    ) - game.max_rank
-    wanted = kinds + (kinds >= 0)
-    chosen = openings[np.unique(np.abs(openings - wanted[:, None]).sum(axis=2).argmin(axis=1))]
-    repeats = np.tril(chosen[:, :, None] == chosen[:, None, :], -1).sum(axis=2)
-    cards = 2 * game.max_rank * game.rules.copies - np.arange(game.players)
-    return chosen, float(((game.rules.copies - repeats) / cards).prod(axis=1).sum())
-
-
-def _strategies(
-    rules: Rules, forest: Forest, scratch: Scratch, standing: Array, seated: Mapping[str, tuple[Agent, ...]]
-) -> dict[str, Array]:
-    """From the agents in each position. A policy is asked once, and only where it plays."""
-    parts: dict[int, tuple[PolicyAgent, Array]] = {}
-    for agents in seated.values():
-        for position, agent in enumerate(agents):
-            for part in as_mixture(agent).policies:
-                parts.setdefault(id(part), (part, np.zeros(rules.players, np.bool_)))[1][position] = True
-    lanes, movers = lane_count(rules.max_rank), forest.nodes["mover"]
-    asked = {key: np.zeros((len(movers), lanes)) for key in parts}
-    for observations, places in information_states.batches(rules, forest, standing):
-        for number, (key, (part, plays)) in enumerate(parts.items(), 1):
-            needs_no_copy = plays.all() and (number == len(parts) or is_trusted(part))
-            rows = slice(None) if needs_no_copy else plays[movers[places // lanes]]
-            if len(own := places[rows]):
-                asked[key].ravel()[own] = ask(part, observations[rows], np.ones((len(own), 2), np.int8))[
-                    :, HIT
-                ]
-
-    def strategy_of(agent: Agent) -> Array:
-        if isinstance(agent, Mixture):
-            return _blend(rules, forest, scratch, [asked[id(part)] for part in agent.policies], agent.weights)
-        return asked[id(agent)]
-
-    return {
-        name: strategy_of(agents[0])
-        if all(agent is agents[0] for agent in agents)
-        else np.choose(movers[:, None], list(map(strategy_of, agents)))
-        for name, agents in seated.items()
-    }
-
-
-def reach_of(rules: Rules, forest: Forest, scratch: Scratch, strategy: Array) -> Array:
-    reach = np.empty_like(strategy)
-    own_reach(width_for(rules.max_rank), forest, strategy, scratch.plans, reach)
-    return reach
-
-
-def _blend(
-    rules: Rules, forest: Forest, scratch: Scratch, parts: list[Array], weights: tuple[float, ...]
-) -> Array:
-    """The behavioural strategy that plays as a draw among `parts` does (Kuhn's theorem)."""
-    arrives, hits = np.zeros_like(parts[0]), np.zeros_like(parts[0])
-    for strategy, weight in zip(parts, weights, strict=True):
-        reach = weight * reach_of(rules, forest, scratch, strategy)
-        arrives += reach
-        hits += reach * strategy
-    return np.divide(hits, arrives, out=hits, where=arrives > 0)
+    strata = np.array([rng.permutation(subgames) for _ in range(rules.players)]).T
+    kinds = ((strata + rng.random(strata.shape)) / subgames * 2 * rules.max_rank).astype(np.int64)
+    wanted = kinds - rules.max_rank + (kinds >= rules.max_rank)
+    nearest = np.unique(np.abs(openings.cards - wanted[:, None]).sum(axis=2).argmin(axis=1))
+    return openings.cards[nearest], float(openings.chances[nearest].sum())

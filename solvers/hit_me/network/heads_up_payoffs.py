@@ -1,104 +1,91 @@
-"""The terminal payoffs of two players."""
-
-from typing import Any
+"""A showdown of two players, summed over the opponent's hidden card."""
 
 import numpy as np
 
 from handzoo.core.mlp import Floats
-from handzoo.envs.hit_me.rules import ROUND, WINNER_DEALS, Rules, card_of, round_cost, score_gain
+from handzoo.envs.hit_me.rules import Rules, card_of, round_cost, score_gain
+from handzoo.solvers.hit_me.arrays import Record
 from handzoo.solvers.hit_me.network.hands import LANES, fast_inlined
-from handzoo.solvers.hit_me.public.standings import LEAST_SCALE, Values, keeps_totals, place_of, value_after
-from handzoo.solvers.hit_me.public.tree import Node, unseen_cards
+from handzoo.solvers.hit_me.network.stakes import VIEWER
+from handzoo.solvers.hit_me.network.views import View
+from handzoo.solvers.hit_me.public.standings import keeps_totals
+from handzoo.solvers.hit_me.public.tree import copies_left, unseen_cards
+from handzoo.solvers.hit_me.public.value_table import place_of
+
+OPPONENT = 2  # Its bit in a set of winners.
+
+# It starts blank, and the lanes past the last kind stay so.
+SCRATCH = np.dtype(
+    [
+        # By the opponent's hidden card.
+        ("holdings", np.float32, (LANES,)),  # The copies left, times its reach.
+        ("costs", np.float32, (LANES,)),
+        ("columns", np.uint32, (LANES,)),  # Of its next score, in `NodeStakes.by_scores`.
+        # By the viewer's hidden card.
+        ("payoffs", np.float32, (LANES,)),
+    ],
+    align=True,
+)
 
 
 @fast_inlined
-def _by_result(rules: Rules, values: Values, node: Node, viewer: int, pays: bool) -> tuple[Any, Any, Any]:
-    """The payoffs of a win, a tie and a loss, where the totals do not matter."""
-    paid = np.float32(pays & ((rules.mode == ROUND) | (rules.mode == WINNER_DEALS)))
-    near, far = np.int64(0), np.int64(1)  # A literal would be compiled apart.
-    return (
-        value_after(rules, values, node, viewer, near, far) + paid,
-        value_after(rules, values, node, viewer, near, near),
-        value_after(rules, values, node, viewer, far, near) - paid,
-    )
+def add_up_payoffs(rules: Rules, view: View, scratch: Record) -> None:
+    """Fill `scratch.holdings`, and `scratch.payoffs` with the stakes weighted by them.
 
-
-@fast_inlined
-def middle_and_scale(rules: Rules, values: Values, node: Node, viewer: int, work: Floats) -> tuple[Any, Any]:
-    if keeps_totals(rules):
-        return np.float32(0), np.float32(1)
-    win, tie, loss = _by_result(rules, values, node, viewer, True)
-    high, low, half = max(win, tie, loss), min(win, tie, loss), np.float32(0.5)
-    return (high + low) * half, max((high - low) * half, np.float32(LEAST_SCALE))
-
-
-@fast_inlined
-def _add_up_by_totals(
-    rules: Rules, values: Values, node: Node, viewer: int, reach: Floats, work: Floats
-) -> None:
-    holdings, columns, out, other = work[0], work[1], work[2], 1 - viewer
-    table, kinds = values[node.rounds_left - 1, other], 2 * rules.max_rank
-    for kind in range(kinds):
-        holdings[kind] = node.left[kind] * reach[kind]
-        gain = score_gain(rules, node.visible[other] + card_of(rules, kind), False)
-        columns[kind] = place_of(rules, values, node.figures[other] + gain)
-    for kind in range(kinds):
-        gain = score_gain(rules, node.visible[viewer] + card_of(rules, kind), False)
-        row = table[place_of(rules, values, node.figures[viewer] + gain)]
-        summed = -reach[kind] * row[np.uint32(columns[kind])]
-        for theirs in range(kinds):
-            summed += holdings[theirs] * row[np.uint32(columns[theirs])]
-        out[kind] = summed
-
-
-@fast_inlined
-def _pick(cost: Any, other_cost: Any, payoffs: tuple[Any, Any, Any]) -> Any:
-    win, tie, loss = payoffs
-    return win if cost < other_cost else loss if cost > other_cost else tie
-
-
-@fast_inlined
-def _add_up_by_result(
-    rules: Rules, payoffs: tuple[Any, Any, Any], node: Node, viewer: int, reach: Floats, work: Floats
-) -> None:
-    holdings, costs, out = work[0], work[1], work[2]
-    for kind in range(2 * rules.max_rank):
-        holdings[kind] = node.left[kind] * reach[kind]
-        costs[kind] = round_cost(node.visible[1 - viewer] + card_of(rules, kind))
-    for kind in range(2 * rules.max_rank):
-        cost = np.float32(round_cost(node.visible[viewer] + card_of(rules, kind)))
-        summed = -reach[kind] * _pick(cost, costs[kind], payoffs)
-        for lane in range(LANES):
-            summed += holdings[lane] * _pick(cost, costs[lane], payoffs)
-        out[kind] = summed
-
-
-@fast_inlined
-def add_up_payoffs(
-    rules: Rules, values: Values, node: Node, viewer: int, reach: Floats, work: Floats
-) -> None:
-    """Leave the opponent's weight on each hidden card in `work[0]`, and in `work[2]` the weighted sum of the
-    scaled payoffs for each of the viewer's, which is one copy that the opponent cannot hold.
+    The viewer's hidden card is one copy that the opponent cannot hold, so each sum leaves that one out.
     """
+    for kind in range(2 * rules.max_rank):
+        scratch.holdings[kind] = copies_left(rules, view.node, kind) * view.reach[0, kind]
     if keeps_totals(rules):
-        _add_up_by_totals(rules, values, node, viewer, reach, work)
+        _add_up_by_totals(rules, view, scratch)
     else:
-        win, tie, loss = _by_result(rules, values, node, viewer, True)
-        middle, scale = middle_and_scale(rules, values, node, viewer, work)
-        scaled = (win - middle) / scale, (tie - middle) / scale, (loss - middle) / scale
-        _add_up_by_result(rules, scaled, node, viewer, reach, work)
+        _add_up_by_result(rules, view, scratch)
 
 
 @fast_inlined
-def write_later_values(
-    rules: Rules, values: Values, node: Node, viewer: int, reaches: Floats, work: Floats, out: Floats
-) -> None:
-    if keeps_totals(rules):
-        _add_up_by_totals(rules, values, node, viewer, reaches[0], work)
-    else:
-        _add_up_by_result(
-            rules, _by_result(rules, values, node, viewer, False), node, viewer, reaches[0], work
-        )
-    unseen = unseen_cards(rules, node)
+def write_counterfactual_values(rules: Rules, view: View, scratch: Record, out: Floats) -> None:
+    """Of a showdown, for each of the viewer's hidden cards."""
+    add_up_payoffs(rules, view, scratch)
+    unseen = unseen_cards(rules, view.node)
     for kind in range(2 * rules.max_rank):
-        out[kind] = work[2, kind] * node.left[kind] / (unseen * (unseen - 1))
+        out[kind] = scratch.payoffs[kind] * copies_left(rules, view.node, kind) / (unseen * (unseen - 1))
+
+
+@fast_inlined
+def _add_up_by_totals(rules: Rules, view: View, scratch: Record) -> None:
+    own = view.node.seats[view.viewer]
+    other = view.node.seats[1 - view.viewer]
+    kinds = 2 * rules.max_rank
+    side = len(view.stakes.by_scores)
+    for kind in range(kinds):
+        gain = score_gain(rules, other.visible + card_of(rules, kind), False)
+        scratch.columns[kind] = place_of(rules, side, other.score + gain)
+    for kind in range(kinds):
+        gain = score_gain(rules, own.visible + card_of(rules, kind), False)
+        values = view.stakes.by_scores[place_of(rules, side, own.score + gain)]
+        summed = -view.reach[0, kind] * values[scratch.columns[kind]]
+        for theirs in range(kinds):
+            summed += scratch.holdings[theirs] * values[scratch.columns[theirs]]
+        scratch.payoffs[kind] = summed
+
+
+@fast_inlined
+def _add_up_by_result(rules: Rules, view: View, scratch: Record) -> None:
+    own = view.node.seats[view.viewer]
+    other = view.node.seats[1 - view.viewer]
+    by_winners = view.stakes.by_winners
+    stakes = by_winners[VIEWER], by_winners[VIEWER | OPPONENT], by_winners[OPPONENT]
+    for kind in range(2 * rules.max_rank):
+        scratch.costs[kind] = round_cost(other.visible + card_of(rules, kind))
+    for kind in range(2 * rules.max_rank):
+        cost = np.float32(round_cost(own.visible + card_of(rules, kind)))
+        summed = -view.reach[0, kind] * _payoff(cost, scratch.costs[kind], stakes)
+        for lane in range(LANES):
+            summed += scratch.holdings[lane] * _payoff(cost, scratch.costs[lane], stakes)
+        scratch.payoffs[kind] = summed
+
+
+@fast_inlined
+def _payoff(cost: np.float32, other_cost: np.float32, stakes: tuple[float, float, float]) -> float:
+    win, tie, loss = stakes
+    return win if cost < other_cost else loss if cost > other_cost else tie

@@ -1,60 +1,69 @@
-"""Asking a policy what it does at public positions, for every card that it might hide."""
+"""Asking a policy what it does at nodes of the public tree, for every card that the mover might hide."""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from handzoo.core.jit import compiled
+from handzoo.core.jit import kernel
+from handzoo.core.mlp import Floats
+from handzoo.core.simd import copy_record
 from handzoo.envs.base.agent import Mixture, is_trusted
 from handzoo.envs.base.policy import ask
-from handzoo.envs.hit_me.game import HitMe
+from handzoo.envs.hit_me import observation
 from handzoo.envs.hit_me.observation import write_observation
-from handzoo.envs.hit_me.rules import FIRST_UP, HIDDEN, STATE, WINNER_DEALS, Rules, card_of
-from handzoo.solvers.hit_me.public.tree import Nodes
+from handzoo.envs.hit_me.rules import HIDDEN, STATE, Rules, card_of, give, kind_of
+from handzoo.solvers.hit_me.arrays import Bools
+from handzoo.solvers.hit_me.public.tree import NO_CARD, Nodes
 
 
-@compiled
-def _write_observations(
-    rules: Rules, nodes: Nodes, states: NDArray[np.void], out: NDArray[np.float32]
-) -> None:
-    state, row = states[0], 0
-    state.dealer = rules.players - 1
-    for node in nodes:
-        state.to_move, state.rounds_left = node.to_move, node.rounds_left
-        for seat in range(rules.players):
-            hand = state.seats[seat]
-            hand.visible, hand.hits, hand.held = node.visible[seat], node.hits[seat], node.held[seat]
-            if rules.mode == WINNER_DEALS:
-                hand.deal_order = node.figures[seat]
-            else:
-                hand.score = node.figures[seat]
-            hand.cards[HIDDEN] = 0
-            for place in range(1 + rules.max_hits):
-                hand.cards[FIRST_UP + place] = node.cards[seat, place]
-        for kind in range(2 * rules.max_rank):
-            state.gone[kind] = rules.copies - node.left[kind]
-        for kind in range(2 * rules.max_rank):
-            if node.left[kind] > 0:
-                state.seats[node.to_move].cards[HIDDEN] = card_of(rules, kind)
-                state.gone[kind] += 1
-                write_observation(rules, state, node.to_move, out[row])
-                state.gone[kind] -= 1
-                row += 1
+class InformationSets(NamedTuple):
+    """The mover's decisions at a batch of nodes."""
+
+    observations: Floats  # A row for each True in `is_possible`, in its order.
+    is_possible: Bools  # (nodes, kinds): whether a copy is left for the mover to hide
 
 
-def observations_at(game: HitMe, nodes: Nodes) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """The mover's observation for each hidden card that is possible, and which those are (nodes, kinds)."""
-    possible = nodes["left"][:, : 2 * game.max_rank] > 0
-    observations = np.zeros((np.count_nonzero(possible), game.observation_size), np.float32)
-    _write_observations(game.rules, nodes, np.zeros(1, STATE), observations)
-    return observations, possible
+def observations_at(rules: Rules, nodes: Nodes) -> InformationSets:
+    """The mover's observation with each card that it might hide, as the env itself would write it.
+
+    Whole states serve as nodes too, since any hidden cards are first put back in the deck.
+    """
+    kinds = 2 * rules.max_rank
+    found = InformationSets(
+        observations=np.empty((len(nodes) * kinds, observation.size(rules)), np.float32),
+        is_possible=np.empty((len(nodes), kinds), np.bool_),
+    )
+    count = _write_observations(rules, nodes, np.empty(1, STATE), found)
+    return InformationSets(found.observations[:count], found.is_possible)
 
 
-def action_chances(game: HitMe, mixture: Mixture, nodes: Nodes) -> NDArray[np.float32]:
+def action_chances(rules: Rules, mixture: Mixture, nodes: Nodes) -> Floats:
     """The mover's probabilities, as (nodes, hold or hit, the mixture's policies, kinds)."""
-    observations, possible = observations_at(game, nodes)
-    chances = np.zeros((len(mixture.policies), *possible.shape, 2), np.float32)
+    observations, is_possible = observations_at(rules, nodes)
+    chances = np.zeros((len(mixture.policies), *is_possible.shape, 2), np.float32)
     if len(nodes):
         for part, policy in enumerate(mixture.policies):
             seen = observations if is_trusted(policy) else observations.copy()
-            chances[part][possible] = ask(policy, seen, np.ones((len(seen), 2), np.int8))
+            chances[part][is_possible] = ask(policy, seen, np.ones((len(seen), 2), np.int8))
     return chances.transpose(1, 3, 0, 2)
+
+
+@kernel
+def _write_observations(rules: Rules, nodes: Nodes, scratch: Nodes, out: InformationSets) -> int:
+    state = scratch[0]
+    count = 0
+    for index in range(len(nodes)):
+        copy_record(state, nodes[index])
+        for seat in range(rules.players):
+            hidden = state.seats[seat].cards[HIDDEN]
+            if hidden != NO_CARD:
+                state.gone[kind_of(rules, hidden)] -= 1
+                state.seats[seat].cards[HIDDEN] = NO_CARD
+        for kind in range(2 * rules.max_rank):
+            out.is_possible[index, kind] = state.gone[kind] < rules.copies
+            if out.is_possible[index, kind]:
+                give(rules, state, state.to_move, HIDDEN, card_of(rules, kind))
+                write_observation(rules, state, state.to_move, out.observations[count])
+                state.gone[kind] -= 1
+                count += 1
+    return count

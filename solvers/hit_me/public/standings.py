@@ -1,35 +1,54 @@
-"""What joins the rounds of an episode: the standing that a showdown leads to, and its value.
+"""Standings: all that one round hands on to the next.
 
-A standing is the rounds left and a figure for each position, with the dealer last: the score, or in
-`winner_deals` the order of dealing. An array of `Values` holds a number for every standing, as one seat sees
-it: (rounds left, its position, its figure, the others' figures as the digits of one number, from its left).
-Three or more players have only `round` and `match`.
+Observations are relative to the observer, so seats are listed by *position*: 0 is asked first, and the last
+is the dealer. A standing is the rounds left and a *figure* for each position, which is its score, or in
+`winner_deals` its order of dealing. `settle` finds the standing that follows a showdown by playing the
+env's own rules, so no solver needs to know who scores or who deals.
 """
 
-from typing import Any
+import functools
+import itertools
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from handzoo.core.jit import inlined, internal_inlined
-from handzoo.envs.base.seats import place_score
-from handzoo.envs.hit_me.rules import (
-    ROUND,
-    RUNNING_TOTAL,
-    SIGNED_TOTAL,
-    WINNER_DEALS,
-    Rules,
-    round_cost,
-    score_gain,
-    standing_cost,
-    worst_total,
-)
+from handzoo.core.jit import inlined, kernel
+from handzoo.envs.base.seats import seat_after
+from handzoo.envs.hit_me import rules as logic
+from handzoo.envs.hit_me.rules import HOLD, RUNNING_TOTAL, SIGNED_TOTAL, STATE, WINNER_DEALS, Rules, State
+from handzoo.solvers.hit_me.arrays import Array, Doubles, Indices
 
-Values = NDArray[np.float32]
-Standings = NDArray[np.int64]  # (n, 1 + players): the rounds left, then each position's figure.
+GAME_OVER = 0  # The key of whatever follows the last round.
+KEY_BITS = 62
 
-DEALER = 1
-LEAST_SCALE = 1e-3  # Of a round's payoffs.
+
+class Standings(NamedTuple):
+    """A batch of standings."""
+
+    rounds_left: Indices  # (n,): the present round included
+    figures: Indices  # (n, positions)
+
+    @property
+    def size(self) -> int:
+        return len(self.rounds_left)
+
+    def take(self, rows: Array | slice) -> "Standings":
+        return Standings(self.rounds_left[rows], self.figures[rows])
+
+    def repeat(self, times: int) -> "Standings":
+        return Standings(self.rounds_left.repeat(times), self.figures.repeat(times, axis=0))
+
+
+class Outcomes(NamedTuple):
+    """What each of a batch of showdowns leads to."""
+
+    rewards: Doubles  # (n, positions)
+    standings: Standings  # With no rounds left where the episode is over.
+    next_positions: Indices  # (n, positions): where each seat is in the next round
+
+    def next_position_of(self, positions: Array) -> Indices:
+        """For one seat of each showdown."""
+        return np.asarray(self.next_positions[np.arange(len(positions)), positions])
 
 
 @inlined
@@ -38,87 +57,144 @@ def keeps_totals(rules: Rules) -> bool:
     return (rules.mode == RUNNING_TOTAL) | (rules.mode == SIGNED_TOTAL)
 
 
-@internal_inlined
-def follow(
-    rules: Rules, position: int, own: int, other: int, own_total: int, other_total: int
-) -> tuple[int, int, int]:
-    """A seat's position, its figure and the other's, after a showdown of two."""
-    cost, other_cost = round_cost(own_total), round_cost(other_total)
-    if rules.mode != WINNER_DEALS:
-        gain = score_gain(rules, own_total, cost <= other_cost)
-        return 1 - position, own + gain, other + score_gain(rules, other_total, other_cost <= cost)
-    if cost < other_cost if position == DEALER else other_cost < cost:
-        return position, own, other
-    return 1 - position, 2 - position, 1 + position
+def figure_field(rules: Rules) -> str:
+    """The field of a seat, in the env's state, that holds its figure."""
+    return "deal_order" if rules.mode == WINNER_DEALS else "score"
 
 
-@internal_inlined
-def place_of(rules: Rules, values: Any, figure: int) -> Any:
-    side = values.shape[-1]
-    return np.uint64(min(max(figure + (side // 2 if rules.mode == SIGNED_TOTAL else 0), 0), side - 1))
+@inlined
+def set_figure(rules: Rules, state: State, seat: int, figure: int) -> None:
+    if rules.mode == WINNER_DEALS:
+        state.seats[seat].deal_order = figure
+    else:
+        state.seats[seat].score = figure
 
 
-@internal_inlined
-def value_after(
-    rules: Rules, values: Values, node: Any, viewer: int, own_total: Any, other_total: Any
-) -> np.float32:
-    """What `values` holds for the standing that follows a showdown in the round of `node`."""
-    position, own, other = follow(
-        rules, viewer, node.figures[viewer], node.figures[1 - viewer], own_total, other_total
-    )
-    at = np.uint64(node.rounds_left - 1), np.uint64(position)
-    return np.float32(values[at[0], at[1], place_of(rules, values, own), place_of(rules, values, other)])
-
-
+@functools.lru_cache(maxsize=8)
 def first_standing(rules: Rules) -> Standings:
-    return np.array(
-        [[rules.rounds, *[0] * (rules.players - 1), rules.players * (rules.mode == WINNER_DEALS)]]
+    """The standing at which an episode starts. Callers share the arrays."""
+    standings = _blank_standings(rules, 1)
+    _start(rules, np.zeros(1, STATE), standings)
+    return standings
+
+
+def settle(rules: Rules, standings: Standings, totals: Array) -> Outcomes:
+    """End a round at each standing, with the hands at these totals (n, positions)."""
+    outcomes = Outcomes(
+        rewards=np.zeros(totals.shape),
+        standings=_blank_standings(rules, len(totals)),
+        next_positions=np.empty(totals.shape, np.int64),
     )
+    before = Standings(*(np.ascontiguousarray(field, np.int64) for field in standings))
+    _settle(rules, np.zeros(1, STATE), before, np.ascontiguousarray(totals, np.int64), outcomes)
+    return outcomes
 
 
-def largest_gain(rules: Rules) -> int:
-    return worst_total(rules) if keeps_totals(rules) else 1
+def _blank_standings(rules: Rules, count: int) -> Standings:
+    return Standings(np.zeros(count, np.int64), np.zeros((count, rules.players), np.int64))
 
 
-def all_figures(rules: Rules) -> NDArray[np.int64]:
-    """Those that one seat can have."""
-    most = 2 if rules.mode == WINNER_DEALS else rules.rounds * largest_gain(rules)
-    return np.arange(-most * (rules.mode == SIGNED_TOTAL), most + 1)
+@kernel
+def _start(rules: Rules, scratch: Array, out: Standings) -> None:
+    logic.start(rules, scratch[0])
+    out.rounds_left[0] = scratch[0].rounds_left
+    _read_figures(rules, scratch[0], out.figures[0])
 
 
-def final_values(rules: Rules) -> Values:
-    """What the end of the episode pays, and zeros for every standing before it."""
-    figures, players = all_figures(rules), rules.players
-    values = np.zeros((rules.rounds, players, len(figures), len(figures) ** (players - 1)), np.float32)
-    if rules.mode not in (ROUND, WINNER_DEALS):
-        each = [standing_cost(rules, figure) for figure in figures]
-        is_first = (costs := np.array(np.meshgrid(*[each] * players, indexing="ij"))) == costs.min(axis=0)
-        pays = np.array([place_score(True, sharing, players) for sharing in range(1, players + 1)])
-        paid = np.where(is_first[0], pays[is_first.sum(axis=0) - 1], place_score(False, 1, players))
-        values[0] = paid.reshape(values.shape[2:])
-    return values
+@kernel
+def _settle(rules: Rules, scratch: Array, standings: Standings, totals: Indices, out: Outcomes) -> None:
+    state = scratch[0]
+    for row in range(len(totals)):
+        state.dealer = rules.players - 1
+        state.rounds_left = standings.rounds_left[row]
+        logic.gather_cards(rules, state)
+        for seat in range(rules.players):
+            set_figure(rules, state, seat, standings.figures[row, seat])
+            state.seats[seat].visible = totals[row, seat]
+            state.seats[seat].held = True
+        logic.play(rules, state, HOLD, out.rewards[row])
+
+        out.standings.rounds_left[row] = state.rounds_left
+        _read_figures(rules, state, out.standings.figures[row])
+        for position in range(rules.players):
+            out.next_positions[row, seat_after(state.dealer, position + 1, rules.players)] = position
 
 
-def made_zero_sum(rules: Rules, values: Values) -> Values:
-    """The nearest table in which the seats' values of each standing sum to zero."""
-    seats = np.arange(rules.players)
-    tables = values.reshape(rules.rounds, rules.players, *[values.shape[2]] * rules.players).copy()
-    by_position = [tables[:, seat].transpose(0, *np.roll(seats, seat) + 1) for seat in seats]
-    mean = np.mean(by_position, axis=0)
-    for table in by_position:
-        table -= mean
-    return tables.reshape(values.shape)
+@inlined
+def _read_figures(rules: Rules, state: State, out: Indices) -> None:
+    for position in range(rules.players):
+        hand = state.seats[seat_after(state.dealer, position + 1, rules.players)]
+        out[position] = hand.deal_order if rules.mode == WINNER_DEALS else hand.score
 
 
-def places_of(rules: Rules, standings: Standings, positions: NDArray[np.integer]) -> tuple[Any, ...]:
-    """Where in `Values` these standings are, for the seats at these positions."""
-    figures, around = all_figures(rules), (positions[:, None] + np.arange(rules.players)) % rules.players
-    own, *others = np.take_along_axis(standings[:, 1:] - figures[0], around, axis=1).T
-    return standings[:, 0], positions, own, np.ravel_multi_index(others, [len(figures)] * len(others))
+@inlined
+def with_figure(rules: Rules, key: int, figure: int) -> int:
+    """One step of `keys_of`, for compiled code."""
+    bits = KEY_BITS // (rules.players + 1)
+    return (key << bits) + figure + (1 << (bits - 1))
 
 
-def standings_at(rules: Rules, places: tuple[Any, ...]) -> Standings:
-    (rounds_left, positions, own, others), figures = places, all_figures(rules)
-    seen = np.column_stack([own, *np.unravel_index(others, [len(figures)] * (rules.players - 1))])
-    around = (np.arange(rules.players) - positions[:, None]) % rules.players
-    return np.column_stack([rounds_left, np.take_along_axis(seen + figures[0], around, axis=1)])
+def keys_of(rules: Rules, standings: Standings) -> Indices:
+    """One number for each standing. In ascending order, keys go from the last round to the first."""
+    bits = KEY_BITS // (rules.players + 1)
+    keys = standings.rounds_left.astype(np.int64)
+    for figures in standings.figures.T:
+        keys = (keys << bits) + figures + (1 << (bits - 1))
+    return np.where(standings.rounds_left == 0, GAME_OVER, keys)
+
+
+def from_keys(rules: Rules, keys: Indices) -> Standings:
+    """The inverse of `keys_of`."""
+    bits = KEY_BITS // (rules.players + 1)
+    figures = np.empty((len(keys), rules.players), np.int64)
+    for position in reversed(range(rules.players)):
+        keys, digits = np.divmod(keys, 1 << bits)
+        figures[:, position] = digits - (1 << (bits - 1))
+    return Standings(keys, figures)
+
+
+@functools.lru_cache(maxsize=8)
+def all_keys(rules: Rules) -> Indices:
+    """GAME_OVER, and then every standing that can arise, in ascending order."""
+    latest = set(keys_of(rules, first_standing(rules)).tolist())
+    found = {GAME_OVER} | latest
+    for _ in range(rules.rounds - 1):
+        following = (keys_of(rules, outcomes_at(rules, key).standings) for key in latest)
+        latest = {key for keys in following for key in np.unique(keys).tolist()}
+        found |= latest
+    return np.array(sorted(found), np.int64)
+
+
+def outcomes_at(rules: Rules, key: int) -> Outcomes:
+    """Of each of `possible_totals`, at the standing with this key."""
+    totals = possible_totals(rules)
+    return settle(rules, from_keys(rules, np.array([key])).repeat(len(totals)), totals)
+
+
+def reach_of_totals(rules: Rules) -> int:
+    """Tables by total run from minus this to plus this."""
+    return rules.max_rank * (2 + rules.max_hits)
+
+
+@functools.lru_cache(maxsize=8)
+def possible_totals(rules: Rules) -> Indices:
+    """The totals at which a round may end, as (n, positions). For a lone round, all that are in range."""
+    reach = reach_of_totals(rules)
+    seats = rules.players
+    if rules.rounds == 1:
+        return np.argwhere(np.ones((2 * reach + 1,) * seats, np.bool_)).copy() - reach
+
+    # Axes: each seat's number of cards, then each seat's total. Kinds are handed out one after another.
+    most_cards = 2 + rules.max_hits
+    found = np.zeros((most_cards + 1,) * seats + (2 * reach + 1,) * seats, np.bool_)
+    found[(0,) * seats + (reach,) * seats] = True
+    counts = itertools.product(range(most_cards + 1), repeat=seats)
+    shares = [share for share in counts if sum(share) <= rules.copies]
+    for card in (*range(-rules.max_rank, 0), *range(1, rules.max_rank + 1)):
+        before = found.copy()
+        for share in shares:
+            fitting = before[tuple(slice(most_cards + 1 - count) for count in share)]
+            moved = np.roll(fitting, [card * count for count in share], range(seats, 2 * seats))
+            found[tuple(slice(count, None) for count in share)] |= moved
+    with_two_cards_each = found[(slice(2, None),) * seats]
+    return np.argwhere(with_two_cards_each.any(axis=tuple(range(seats)))).copy() - reach

@@ -9,8 +9,9 @@ from handzoo.envs.base.policy import Observations
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.envs.hit_me.observation import layout
 from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me.public.positions import Positions, read_positions
-from handzoo.solvers.hit_me.public.tree import MOST_SEATS
+from handzoo.solvers.hit_me.arrays import Array, Indices
+from handzoo.solvers.hit_me.network.hands import MOST_SEATS
+from handzoo.solvers.hit_me.public.positions import Located, locate
 from handzoo.solvers.hit_me.reference import shipped
 from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 from handzoo.solvers.protocol import Solver
@@ -20,36 +21,58 @@ NO_BOUND = f"Exploitability cannot be bounded for more than {MOST_SEATS} players
 
 
 class LargeTablePlayer(NetworkPlayer):
+    """Shows its network a table of itself and three opponents, with the true deck."""
+
     kind = "hit_me_large_table"
+
+    def one_at_a_time(self) -> None:
+        """It has no shortcut, since numpy chooses the opponents."""
 
     @staticmethod
     def _rules_of_network(game: HitMe) -> Rules:
         return game.rules._replace(players=MOST_SEATS)
 
-    def _read(self, observations: Observations) -> tuple[Rules, Positions]:
-        small, seen = (
-            dataclasses.replace(self.game, players=MOST_SEATS),
-            observations.view(layout(self.game.rules))[:, 0],
-        )
-        seats, rows = seen["seats"], np.arange(len(seen))[:, None]
-        # A seat that has held is near zero if it can be, and one that has run out of hits seldom is.
-        distance = np.abs(seats["visible"])
-        threat = (distance <= 1) * (2 * seats["held"] + (1 - seats["hits"][:, :, -1])) - distance / 10
-        threat[:, 0] = np.inf
-        kept = np.sort(np.argsort(-threat, axis=1, kind="stable")[:, :MOST_SEATS], axis=1)
-        positions = (kept - seats["dealer"].argmax(axis=1)[:, None] - 1) % self.game.players
+    def _locate(self, observations: Observations) -> Located:
+        small = dataclasses.replace(self.game, players=MOST_SEATS)
+        seen = observations.view(layout(self.game.rules))[:, 0]
+        rows = np.arange(len(seen))
+        kept = _likeliest_winners(seen["seats"])
+        dealers = seen["seats"]["dealer"].argmax(axis=1)
+        positions = (kept - dealers[:, None] - 1) % self.game.players
+
         fewer = np.zeros(len(seen), layout(small.rules))
-        fewer["total"], fewer["seats"] = seen["total"], seats[rows, kept]
+        fewer["total"] = seen["total"]
+        fewer["seats"] = seen["seats"][rows[:, None], kept]
         fewer["seats"]["dealer"] = positions == positions.max(axis=1, keepdims=True)
-        nodes, position, hidden = read_positions(small, fewer.view(np.float32).reshape(len(seen), -1))
-        nodes = nodes[position]
-        nodes["left"][:, : 2 * small.max_rank] = np.rint(seen["unseen"] * small.rules.copies + seen["hidden"])
-        return small.rules, (nodes, rows[:, 0], hidden)
+        located = locate(small, fewer.view(np.float32).reshape(len(seen), -1))
+
+        # The cards of the seats that were left out are gone too.
+        nodes = located.nodes.take(located.node_of)
+        copies_left = np.rint(seen["unseen"] * small.rules.copies + seen["hidden"])
+        nodes["gone"][:, : 2 * small.max_rank] = small.rules.copies - copies_left
+        return Located(nodes, rows, located.hidden_kinds)
+
+
+def _likeliest_winners(seats: Array) -> Indices:
+    """The observer and the three opponents who threaten it most, in their order around the table."""
+    distance = np.abs(seats["visible"])  # In units of the highest card.
+    has_hits_left = 1 - seats["hits"][:, :, -1]
+    # A seat that has held is near zero if it can be, and one that has run out of hits seldom is.
+    threat = (distance <= 1) * (2 * seats["held"] + has_hits_left) - distance / 10
+    threat[:, 0] = np.inf
+    return np.sort(np.argsort(-threat, axis=1, kind="stable")[:, :MOST_SEATS], axis=1)
 
 
 @dataclasses.dataclass(frozen=True)
 class Extrapolation:
+    """What `solve` gives for a large table: a policy, with no value and no exploitability."""
+
     policy: LargeTablePlayer
+    value: None = None
+    exploitability: None = None
+
+    def __repr__(self) -> str:
+        return self.describe()
 
     def to_dict(self) -> dict[str, Any]:
         about = {"game": self.policy.game.id, "flags": self.policy.game.flags, "notes": self.caveats()}
@@ -63,9 +86,8 @@ class Extrapolation:
 
 
 def _extrapolate(game: HitMe) -> Extrapolation:
-    return Extrapolation(
-        LargeTablePlayer(game, shipped.stored(shipped.REFERENCE_IDS[MOST_SEATS, "round"]), ID)
-    )
+    for_four = shipped.stored(shipped.REFERENCE_IDS[MOST_SEATS, "round"])
+    return Extrapolation(LargeTablePlayer(game, for_four, ID))
 
 
 EXTRAPOLATED = Solver(

@@ -1,94 +1,116 @@
 """A reference's whole answer to one observation in one compiled call, for an env of one game.
 
-A batch of one would spend nine tenths of its time in numpy and in numba's dispatch.
+A batch of one spends most of its time in numpy and in numba's dispatch. docs/benchmarks.md has the speed of
+a Gymnasium env against `solved`, which MEASURED.
 """
 
 import functools
 import math
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
+from handzoo.core.jit import compiled, inlined
 from handzoo.core.mlp import Floats, Network
 from handzoo.core.sparse import MOST_COLUMNS, forward_one, tiled
 from handzoo.envs.hit_me.fields import Places, places_in
-from handzoo.envs.hit_me.rules import Rules
-from handzoo.solvers.hit_me.network import full_table, heads_up
-from handzoo.solvers.hit_me.network.hands import LANES, WORK_ROWS, fast, fast_inlined
-from handzoo.solvers.hit_me.public.positions import read_into
-from handzoo.solvers.hit_me.public.tree import NODE
-from handzoo.solvers.hit_me.reference.ranges import Slots, tracked_log_odds, write_decisions
+from handzoo.envs.hit_me.rules import STATE, Rules
+from handzoo.solvers.hit_me.arrays import Array
+from handzoo.solvers.hit_me.network.features import layout_of
+from handzoo.solvers.hit_me.public.positions import hidden_kind, read_node
+from handzoo.solvers.hit_me.public.tree import write_history
+from handzoo.solvers.hit_me.reference import ranges
+from handzoo.solvers.hit_me.reference.ranges import Answers, final_log_odds, track, tracked_seat
+
+
+class _Player(NamedTuple):
+    rules: Rules
+    places: Places
+    layers: tuple[Floats, ...]
+    widest: int  # Room for any layer's values.
+    endgame_weights: Floats  # Empty if it tracks no ranges.
+    # Tracking asks again about the round's earlier decisions, so the last answers are kept.
+    asked: Array  # Their nodes, as rows of bytes.
+    answers: Answers
+    # Scratch records.
+    for_features: Array
+    for_ranges: Array
 
 
 class OneAtATime:
     """Gives the cumulative probabilities of a hold and a hit. Nothing checks the observation."""
 
     def __init__(self, rules: Rules, network: Network, endgame_weights: Floats | None) -> None:
-        tiles = tuple(
-            tiled(*layer, MOST_COLUMNS) for layer in zip(network.weights, network.biases, strict=True)
+        layers = zip(network.weights, network.biases, strict=True)
+        longest_history = rules.max_hits + 1
+        self._player = _Player(
+            rules=rules,
+            places=places_in(rules),
+            layers=tuple(tiled(weight, bias, MOST_COLUMNS) for weight, bias in layers),
+            widest=math.ceil(max(map(len, network.weights)) / MOST_COLUMNS) * MOST_COLUMNS,
+            endgame_weights=np.zeros(0, np.float32) if endgame_weights is None else endgame_weights,
+            asked=np.zeros((longest_history, STATE.itemsize), np.uint8),
+            answers=Answers(
+                outputs=np.zeros((longest_history, len(network.biases[-1])), np.float32),
+                slots=np.zeros((longest_history, 2 * rules.max_rank), np.int8),
+            ),
+            for_features=np.zeros(1, layout_of(rules).SCRATCH),
+            for_ranges=np.zeros(1, ranges.SCRATCH),
         )
-        room = -(-max(map(len, network.weights)) // MOST_COLUMNS) * MOST_COLUMNS
-        # Tracking asks again about the round's earlier decisions, so the last answers are kept.
-        asked = np.zeros((rules.max_hits + 1, NODE.itemsize), np.uint8)
-        outputs = np.zeros((len(asked), len(network.biases[-1])), np.float32)
-        memory = asked, outputs, np.zeros((len(asked), 2 * rules.max_rank), np.int8)
-        weights = np.zeros(0, np.float32) if endgame_weights is None else endgame_weights
-        self._arguments = rules, places_in(rules), tiles, room, weights, *memory
-        self._kind = rules.players == 2, tuple(map(numba.typeof, self._arguments))
-        self._hold_chance = _hold_chance(*self._kind)
+        self.__setstate__(self._player)
 
     def __call__(self, observation: Floats) -> tuple[float, float]:
-        return self._hold_chance(observation, *self._arguments), 1.0
+        return self._hold_chance(observation, self._player), 1.0
 
-    def __getstate__(self) -> Any:
-        return self._arguments, self._kind
+    # Compiled code cannot be pickled, so a copy compiles it again or finds it in the cache.
+    def __getstate__(self) -> _Player:
+        return self._player
 
-    def __setstate__(self, state: Any) -> None:
-        self._arguments, self._kind = state
-        self._hold_chance = _hold_chance(*self._kind)
+    def __setstate__(self, player: _Player) -> None:
+        self._player = player
+        self._hold_chance = _hold_chance(layout_of(player.rules), numba.typeof(player))
 
 
 @functools.cache
-def _hold_chance(is_heads_up: bool, types: tuple[Any, ...]) -> Any:
-    table: ModuleType = heads_up if is_heads_up else full_table
+def _hold_chance(layout: ModuleType, player_type: Any) -> Any:
+    """The compiled function itself, which skips numba's dispatch."""
 
-    def hold_chance(
-        observation: Floats,
-        rules: Rules,
-        at: Places,
-        layers: Any,
-        room: int,
-        weights: Floats,
-        asked: NDArray[np.uint8],
-        outputs: Floats,
-        slots: Slots,
-    ) -> float:
-        nodes, found = np.zeros(1 + len(asked), NODE), np.zeros(4, np.int64)
-        read_into(rules, at, observation.reshape(1, -1), nodes, found[:1], found[1:2])
-        decisions = nodes[1 : 1 + write_decisions(rules, nodes[0], nodes[1:])] if len(weights) else nodes[:1]
-        values, work = np.zeros((2, 1, room), np.float32), np.zeros((WORK_ROWS, LANES), np.float32)
-        for turn, record in enumerate(decisions.view(np.uint8).reshape(len(decisions), -1)):
-            if _replace(asked[turn], record):
-                inputs = values[0, 0, : layers[0].shape[1] - 1]
-                table.write_policy_row(rules, decisions[turn], inputs, slots[turn], work)
-                _replace(outputs[turn], forward_one(layers, values))
-        log_odds, found[3] = outputs[0, slots[0, found[1]]], len(decisions)
-        if len(weights):
-            log_odds = tracked_log_odds(
-                rules, weights, decisions, found[2:], outputs, slots, found[:1], found[1:2]
-            )[0]
+    def hold_chance(observation: Floats, player: _Player) -> float:
+        rules = player.rules
+        tracks_ranges = len(player.endgame_weights) > 0
+        nodes = np.zeros(2 + len(player.asked), STATE)
+        read_node(rules, player.places, observation, nodes[1], nodes[0])
+        history = nodes[:1]
+        if tracks_ranges:
+            history = nodes[2 : 2 + write_history(rules, nodes[0], tracked_seat(rules, nodes[0]), nodes[2:])]
+
+        answers = player.answers
+        values = np.zeros((2, 1, player.widest), np.float32)
+        inputs = values[0, 0, : player.layers[0].shape[1] - 1]
+        for turn, node_bytes in enumerate(history.view(np.uint8).reshape(len(history), -1)):
+            if _replace(player.asked[turn], node_bytes):
+                layout.write_policy_row(
+                    rules, history[turn], inputs, answers.slots[turn], player.for_features[0]
+                )
+                _replace(answers.outputs[turn], forward_one(player.layers, values))
+
+        hidden = hidden_kind(rules, player.places, observation)
+        log_odds = answers.outputs[0, answers.slots[0, hidden]]
+        if tracks_ranges:
+            scratch = player.for_ranges[0]
+            track(rules, history, answers, scratch)
+            log_odds = final_log_odds(rules, player.endgame_weights, history, answers, hidden, scratch)
         return 0.5 - math.tanh(log_odds / 2) / 2
 
-    compiled: Any = fast(hold_chance)
-    return compiled.compile((numba.float32[::1], *types))
+    dispatcher: Any = compiled(hold_chance)
+    return dispatcher.compile((numba.float32[::1], player_type))
 
 
-@fast_inlined
-def _replace(kept: NDArray[Any], new: NDArray[Any]) -> bool:
-    """Tells whether that changed anything."""
+@inlined
+def _replace(kept: Array, new: Array) -> bool:
+    """Copy the start of `new` over `kept`, and tell whether that changed anything."""
     differs = False
     for place in range(len(kept)):
         differs |= kept[place] != new[place]

@@ -1,6 +1,7 @@
 import numpy as np
 
 from handzoo import agents
+from handzoo.envs.base.agent import as_agent
 
 
 def quirky(game, seed=0):
@@ -11,7 +12,7 @@ def quirky(game, seed=0):
         hit = (1 + np.sin(observations.astype(np.float64) @ weights)) / 2
         return np.stack([1 - hit, hit], axis=1)
 
-    return policy
+    return as_agent(policy)
 
 
 def quirky_mixture(game):

@@ -12,8 +12,9 @@ from handzoo.envs.base.catalog import CATALOG
 from handzoo.evaluation import curve_point
 from handzoo.evaluation.hit_me import exact as scorer
 from handzoo.solvers.hit_me import counting, size
-from handzoo.solvers.hit_me.exact import equilibrium, standings
+from handzoo.solvers.hit_me.exact import equilibrium
 from handzoo.solvers.hit_me.exact.best_response import exploitability
+from handzoo.solvers.hit_me.public import standings
 from tests.solvers.hit_me.policies import quirky
 
 SMALL = handzoo.game("hit_me", max_rank=3, max_hits=1)

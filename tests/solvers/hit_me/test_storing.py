@@ -7,6 +7,9 @@ import handzoo
 from handzoo import agents
 from handzoo.agents.stored.storing import read_agent, write_agent
 from handzoo.evaluation.matches import turns
+from handzoo.solvers.hit_me.bounds.certify import opponents_in, starting_network
+from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.pricing import ModelResponse
 from handzoo.solvers.hit_me.reference import shipped
 from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 
@@ -50,6 +53,19 @@ def test_a_network_player_is_stored(name, tmp_path):
 def test_an_exact_best_response_is_stored(mode, tmp_path):
     game = handzoo.game("hit_me", max_rank=3, max_hits=1, mode=mode)
     assert_loads_alike(handzoo.best_response("rule_of_thumb", game, 1).policy, game, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("flags", "name"),
+    [({}, "solved"), ({"mode": "match"}, "rule_of_thumb"), ({"players": 3}, "lookahead")],
+    ids=str,
+)
+def test_a_models_response_is_stored_with_its_opponents(flags, name, tmp_path):
+    game = handzoo.game("hit_me", **flags)
+    opponents = opponents_in(agents.load(name, game), game, 0)
+    response = ModelResponse(game, opponents, Model.of(game.rules, starting_network(game, opponents)))
+    assert opponents.tracks_ranges == (name == "solved")
+    assert_loads_alike(response, game, tmp_path)
 
 
 @pytest.mark.parametrize(

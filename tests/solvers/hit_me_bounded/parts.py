@@ -4,9 +4,11 @@ import numpy as np
 
 from handzoo import agents
 from handzoo.core.mlp import Network
+from handzoo.envs.base.agent import as_agent, as_mixture
 from handzoo.envs.hit_me.observation import layout
 from handzoo.solvers.hit_me.bounds.certify import opponents_in
 from handzoo.solvers.hit_me.bounds.estimator import Estimator
+from handzoo.solvers.hit_me.bounds.frontier import Opponents
 from handzoo.solvers.hit_me.bounds.model import Model
 from handzoo.solvers.hit_me.bounds.responder import Responder
 from handzoo.solvers.hit_me.network import hands, heads_up
@@ -16,11 +18,15 @@ MODES = ("match", "winner_deals", "running_total", "signed_total")
 
 def untrained(scale=0.1):
     rng = np.random.default_rng(0)
-    shapes = list(itertools.pairwise((heads_up.WIDTH_WITH_STAKES, 24, 2 * hands.TOTALS)))
+    shapes = list(itertools.pairwise((heads_up.WIDTH_WITH_STANDING, 24, 2 * hands.TOTALS)))
     return Network(
         tuple(rng.normal(0, scale, shape).astype(np.float32) for shape in shapes),
         tuple(np.zeros(shape[1], np.float32) for shape in shapes),
     )
+
+
+def against(policy):
+    return Opponents((as_mixture(policy),))
 
 
 def responder(game, policy, model=None, *, looked_at=2, followed=1, seed=0, **more):
@@ -39,7 +45,7 @@ def erring(game, policy, where):
         seen, usual = observations.view(layout(game.rules))[:, 0], policy(observations, masks)
         return np.where(where(seen)[:, None], usual[:, ::-1], usual)
 
-    return play
+    return as_agent(play)
 
 
 def after_a_rare_opening(game, seen):

@@ -4,20 +4,18 @@ import pytest
 import handzoo
 from handzoo import agents
 from handzoo.core.mlp import Adam
-from handzoo.envs.base.agent import as_mixture
 from handzoo.solvers.hit_me.bounds.certify import GRAVE_MISTAKE, bound_exploitability, certify
 from handzoo.solvers.hit_me.bounds.confidence import upper_limit
 from handzoo.solvers.hit_me.bounds.estimator import Estimator
 from handzoo.solvers.hit_me.bounds.fitting import fit
 from handzoo.solvers.hit_me.bounds.frontier import Frontier, expand
 from handzoo.solvers.hit_me.bounds.model import Model
-from handzoo.solvers.hit_me.bounds.responder import MODELLED, UPPER
 from handzoo.solvers.hit_me.exact.best_response import exploitability
-from handzoo.solvers.hit_me.network.value_net import error_slope, predict
+from handzoo.solvers.hit_me.network.value_net import error_gradient, predict
 from handzoo.solvers.hit_me.public import tree
 from handzoo.solvers.hit_me.reference import shipped
 from tests.solvers.hit_me.policies import quirky, quirky_mixture
-from tests.solvers.hit_me_bounded.parts import after_a_rare_opening, erring, responder, untrained
+from tests.solvers.hit_me_bounded.parts import after_a_rare_opening, against, erring, responder, untrained
 
 SMALL = handzoo.game("hit_me", max_rank=3, max_hits=2)
 POLICIES = {
@@ -54,13 +52,14 @@ def test_bounds_hold_with_a_nonsense_model(name):
 )
 def test_a_walk_of_every_card_is_the_exact_best_response(name, flags):
     game = handzoo.game("hit_me", **flags)
-    policy, (openings, chances) = POLICIES[name](game), tree.openings(game.rules)
+    policy, (cards, chances) = POLICIES[name](game), tree.openings(game.rules)
+    openings = tree.deal(game.rules, cards)
     estimator = Estimator(
         Model.of(game.rules, untrained()), 1e12, 1e12, np.random.default_rng(0), always_sampled=1e-12
     )
     gains = []
     for seat in (0, 1):
-        frontier = Frontier.at_start(game, (as_mixture(policy),), openings, np.full(len(openings), seat))
+        frontier = Frontier.at_start(game.rules, against(policy), openings, np.full(len(openings), seat))
         gains.append(chances @ estimator.estimate(frontier, np.ones(len(openings), bool)).upper.sum(axis=1))
     assert np.mean(gains) == pytest.approx(exploitability(policy, game), abs=2e-6)
 
@@ -69,7 +68,9 @@ def test_coverage_over_many_seeds():
     # Random play leaves few close decisions, so the bounds have almost no slack but their own.
     game = handzoo.game("hit_me", max_rank=3, max_hits=1)
     policy = agents.load("random", game)
-    model = fit(game, (as_mixture(policy),), untrained(), 100_000, np.random.default_rng(0), (0, 1))
+    model = fit(
+        game.rules, against(policy), untrained(), seats=(0, 1), nodes=100_000, rng=np.random.default_rng(0)
+    )
     exact, found = 0.176803752, [bounds_with(model, game, policy, seed=seed) for seed in range(100)]
     # At a true 95%, fewer than 89 of 100 would come once in 200 tries.
     assert sum(bounds.lower <= exact <= bounds.upper for bounds in found) >= 89
@@ -84,21 +85,23 @@ def test_the_seed_fixes_the_bounds():
 
 
 def test_the_children_share_out_their_parents_weight():
-    openings, _ = tree.openings(SMALL.rules)
-    frontier = Frontier.at_start(SMALL, (quirky_mixture(SMALL),), openings, np.ones(len(openings), int))
+    openings = tree.deal(SMALL.rules, tree.openings(SMALL.rules).cards)
+    frontier = Frontier.at_start(
+        SMALL.rules, against(quirky_mixture(SMALL)), openings, np.ones(len(openings), int)
+    )
     np.testing.assert_allclose(
         expand(frontier, Model.of(SMALL.rules, untrained())).weights.sum(axis=1), 1, rtol=1e-5
     )
 
 
 def test_gradients_match_finite_differences():
-    openings, _ = tree.openings(SMALL.rules)
+    openings = tree.deal(SMALL.rules, tree.openings(SMALL.rules).cards)
     seen = Frontier.at_start(
-        SMALL, (as_mixture(quirky(SMALL)),), openings, np.zeros(len(openings), int)
+        SMALL.rules, against(quirky(SMALL)), openings, np.zeros(len(openings), int)
     ).features(model := Model.of(SMALL.rules, untrained(scale=0.05)))
     trainer, targets = Adam(model.network), np.full_like(seen.weight, 0.3)
     parameters = [*trainer.network.weights, *trainer.network.biases]
-    gradients = trainer.gradients(seen.inputs, lambda outputs: error_slope(seen, targets, outputs))
+    gradients = trainer.gradients(seen.inputs, lambda outputs: error_gradient(seen, targets, outputs))
     for parameter, gradient in zip(parameters, gradients, strict=True):
         place, losses = np.unravel_index(np.abs(gradient).argmax(), gradient.shape), []
         for nudge in (1e-3, -2e-3):
@@ -115,13 +118,18 @@ def test_the_upper_bound_covers_a_rare_grave_mistake():
     thumb = agents.load("rule_of_thumb", game)
     # The model is fitted without the mistake, which is the dealer's, after one opening in 200.
     model = fit(
-        game, (as_mixture(thumb),), shipped.exploiter_for(game), 20_000, np.random.default_rng(0), (0, 1)
+        game.rules,
+        against(thumb),
+        shipped.exploiter_for(game),
+        seats=(0, 1),
+        nodes=20_000,
+        rng=np.random.default_rng(0),
     )
     policy = erring(game, thumb, lambda seen: after_a_rare_opening(game, seen))
     walker, (openings, chances) = responder(game, policy, model, looked_at=40), tree.openings(game.rules)
     # With every card looked at, a walk's result depends on its opening alone, so each is made just once.
-    walked = walker._walk_in_each_seat(openings, None)
-    by_opening = (walked[UPPER] - walked[MODELLED] + walker._modelled_returns).mean(axis=1)
+    walked = walker.walk_first_round(openings)
+    by_opening = (walked.upper - walked.modelled + walker.modelled_returns).mean(axis=1)
     exact = exploitability(policy, game)
     assert chances @ by_opening == pytest.approx(exact, abs=1e-5)
     for walks in (200, 1000):

@@ -6,44 +6,28 @@ import pytest
 import handzoo
 from handzoo import agents
 from handzoo.envs.base.agent import Actor, BySeat
-from handzoo.evaluation.matches import turns
 from handzoo.solvers.hit_me.bounds import certify as bounds
 from handzoo.solvers.hit_me.bounds import confidence
+from handzoo.solvers.hit_me.bounds.estimator import Corrections
 from handzoo.solvers.hit_me.bounds.model import Model
-from handzoo.solvers.hit_me.bounds.responder import UPPER
-from handzoo.solvers.hit_me.exact import standings as exact_standings
+from handzoo.solvers.hit_me.bounds.responder import Starts
 from handzoo.solvers.hit_me.exact.best_response import best_response_values, exploitability
-from handzoo.solvers.hit_me.public import standings, tree, usual_play
-from handzoo.solvers.hit_me.public.positions import read_positions
-from handzoo.solvers.hit_me.public.queries import observations_at
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.public.standing_distribution import standing_chances
+from handzoo.solvers.hit_me.public.value_table import Cells, standings_at
 from tests.solvers.hit_me.policies import quirky, quirky_mixture
 from tests.solvers.hit_me_bounded.parts import MODES, responder, untrained
 
 
+class AlwaysHits(Actor):
+    game = None
+
+    def act(self, observations, action_masks, states):
+        return action_masks[:, 1], states
+
+
 def tiny(mode, rounds=2):
     return handzoo.game("hit_me", max_rank=2, max_hits=1, mode=mode, rounds=rounds)
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_just_the_standings_that_can_arise_are_sampled(mode):
-    rules = tiny(mode, rounds=3).rules
-    figure = "deal_order" if mode == "winner_deals" else "score"
-    states = [exact_standings.state_at(rules, key)[0] for key in exact_standings.all_keys(rules)[1:-1]]
-    exact = {(state["rounds_left"], *state["seats"][figure][:2]) for state in states}
-    sampled = standings.standings_at(rules, np.nonzero(usual_play.usual_reach(rules, (0, 1))))
-    assert set(map(tuple, sampled)) == exact
-    fitted, _ = usual_play.usual_standings(rules, 500, np.random.default_rng(0))
-    assert set(map(tuple, fitted)) <= exact | {tuple(standings.first_standing(rules)[0])}
-
-
-@pytest.mark.parametrize("mode", ["round", *MODES])
-def test_a_policy_is_asked_the_envs_own_observations(mode):
-    game = handzoo.game("hit_me", mode=mode, rounds=1 if mode == "round" else 3)
-    for turn in turns(game, [agents.load("rule_of_thumb", game)] * 2, 100, seed=0):
-        nodes, position, hidden = read_positions(game, turn.observations)
-        asked, possible = observations_at(game, nodes)
-        places = (np.cumsum(possible) - 1).reshape(possible.shape)[position, hidden]
-        np.testing.assert_array_equal(asked[places], turn.observations)
 
 
 def exhaustive(game, policy):
@@ -52,16 +36,19 @@ def exhaustive(game, policy):
 
 def exhaustive_returns(game, policy):
     """The upper estimate for each seat, from walks of every card at every standing."""
-    walker, (nodes, chances) = exhaustive(game, policy), tree.openings(game.rules)
-    values, reach = walker.estimator.model.values, usual_play.usual_reach(game.rules, walker.seats)
-    later = np.zeros((2, *values.shape), np.float32)
+    walker, (cards, chances) = exhaustive(game, policy), tree.openings(game.rules)
+    values, reach = walker.estimator.model.values, standing_chances(game.rules, walker.seats)
+    later = Corrections(np.zeros_like(values), np.zeros_like(values))
     for rounds_left in range(1, game.rounds):
-        places = np.nonzero(reach * (np.arange(game.rounds) == rounds_left)[:, None, None, None])
-        each = standings.standings_at(game.rules, places).repeat(len(nodes), axis=0)
-        dealt = tree.at_standings(np.tile(nodes, len(places[0])), each)
-        upper = walker._walk(dealt, places[1].repeat(len(nodes)).astype(np.int8), later)[UPPER]
-        later[UPPER][places] = upper.reshape(-1, len(nodes)) @ chances - values[places]
-    return chances @ walker._walk_in_each_seat(nodes, later)[UPPER]
+        cells = Cells(*np.nonzero(reach * (np.arange(game.rounds) == rounds_left)[:, None, None, None]))
+        starts = Starts(
+            np.tile(cards, (len(cells.position), 1)),
+            standings_at(game.rules, cells).repeat(len(cards)),
+            cells.position.repeat(len(cards)),
+        )
+        upper = walker.walk(starts, later).upper
+        later.upper[cells] = upper.reshape(-1, len(cards)) @ chances - values[cells]
+    return chances @ walker.walk_first_round(cards, later).upper
 
 
 @pytest.mark.parametrize("rounds", [1, 2, 3])
@@ -78,7 +65,7 @@ def test_sampled_standings_correct_a_nonsense_table_without_bias(mode):
     game = tiny(mode)
     policy = quirky(game)
     walker = exhaustive(game, policy)
-    returns = np.concatenate([walker.sample(2500) for _ in range(8)])[:, UPPER]
+    returns = np.concatenate([walker.sample(2500).upper for _ in range(8)])
     error = (returns.std(axis=0, ddof=1) / np.sqrt(len(returns))).max()
     assert error < 0.01
     np.testing.assert_allclose(returns.mean(axis=0), best_response_values(policy, game), atol=4 * error)
@@ -120,7 +107,7 @@ def test_each_seats_responder_meets_the_other_seats_agent(mode):
         ({"mode": "signed_total", "rounds": 5}, quirky, "rounds=3 is the most"),
         ({"mode": "match", "rounds": 10_000}, quirky, "rounds=20 is the most"),
         ({"mode": "match"}, quirky_mixture, "mixture"),
-        ({}, lambda game: Actor(lambda observations, masks, states: (masks[:, 0], states)), "actor"),
+        ({}, lambda game: AlwaysHits(), "actor"),
     ],
 )
 def test_what_cannot_be_bounded_is_refused_by_name(flags, agent, cause):

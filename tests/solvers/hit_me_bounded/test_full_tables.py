@@ -10,17 +10,16 @@ from handzoo import agents
 from handzoo.envs.base.agent import BySeat
 from handzoo.envs.base.seats import place_score
 from handzoo.envs.hit_me.rules import card_of
-from handzoo.evaluation.matches import turns
 from handzoo.solvers.hit_me.bounds import certify as bounds
 from handzoo.solvers.hit_me.bounds.estimator import Estimator
 from handzoo.solvers.hit_me.bounds.model import Model
-from handzoo.solvers.hit_me.bounds.responder import UPPER, Responder
+from handzoo.solvers.hit_me.bounds.responder import Responder
 from handzoo.solvers.hit_me.exact.best_response import best_response_values, exploitability
-from handzoo.solvers.hit_me.network.features import blank_features, writers
-from handzoo.solvers.hit_me.network.payoffs import scales_of
-from handzoo.solvers.hit_me.public import standings, tree, usual_play
-from handzoo.solvers.hit_me.public.positions import read_positions
-from handzoo.solvers.hit_me.public.queries import observations_at
+from handzoo.solvers.hit_me.network.features import blank_features, views_of, write_node_features
+from handzoo.solvers.hit_me.network.stakes import scales_of
+from handzoo.solvers.hit_me.network.views import Reach
+from handzoo.solvers.hit_me.public import tree
+from handzoo.solvers.hit_me.public.value_table import blank_values
 from tests.solvers.hit_me.policies import quirky, quirky_mixture
 from tests.solvers.hit_me_bounded.parts import responder, untrained
 from tests.solvers.hit_me_bounded.test_episodes import exhaustive_returns
@@ -37,35 +36,30 @@ def test_a_showdown_is_the_sum_over_every_deal_of_hidden_cards(players):
         np.random.default_rng(0),
     )
     kinds, viewers = range(2 * rules.max_rank), (np.arange(8) % players).astype(np.int8)
-    nodes = rng.choice(tree.openings(rules)[0], len(viewers))
+    nodes = tree.deal(rules, rng.choice(tree.openings(rules).cards, len(viewers)))
     for _ in range(players):
         nodes = tree.children_of(rules, nodes, np.full(len(nodes), tree.HOLD_CHILD))
     reach = rng.random((len(nodes), players - 1, len(kinds)), np.float32)
-    features, values = blank_features(rules, len(nodes)), standings.final_values(rules)
-    writers(rules).nodes(rules, nodes, viewers, reach, values, features)
-    middle, scale = scales_of(rules, values, nodes, viewers)
+    features, values = blank_features(rules, len(nodes)), blank_values(rules)
+    views = views_of(rules, values, nodes, viewers)
+    write_node_features(rules, views, Reach(reach, reach[:, 0].copy(), False), features)
+    middle, scale = scales_of(rules, values, tree.standings_of(rules, nodes), viewers)
     for row, (node, viewer) in enumerate(zip(nodes, viewers, strict=True)):
         weight, paid, deals = np.zeros(len(kinds)), np.zeros(len(kinds)), 0
         for hidden in itertools.product(kinds, repeat=players):
-            ways = np.prod([max(node["left"][k] - hidden[:at].count(k), 0) for at, k in enumerate(hidden)])
+            ways = np.prod(
+                [max(rules.copies - node["gone"][k] - hidden[:at].count(k), 0) for at, k in enumerate(hidden)]
+            )
             chance = ways * reach[row, range(players - 1), hidden[1:]].prod()
-            costs = np.abs(np.roll(node["visible"][:players], -viewer) + [card_of(rules, k) for k in hidden])
+            costs = np.abs(
+                np.roll(node["seats"]["visible"][:players], -viewer) + [card_of(rules, k) for k in hidden]
+            )
             weight[hidden[0]] += chance
             paid[hidden[0]] += chance * place_score(costs[0] == min(costs), sum(costs == min(costs)), players)
             deals += ways
         np.testing.assert_allclose(features.weight[row], weight / deals, atol=1e-7)
         found = features.weight[row] * (middle[row] + scale[row] * features.showdown[row])
         np.testing.assert_allclose(found, paid / deals, atol=1e-7)
-
-
-@pytest.mark.parametrize("flags", [{"players": 3}, {"players": 4}, {"players": 3, "mode": "match"}])
-def test_a_policy_is_asked_the_envs_own_observations(flags):
-    game = handzoo.game("hit_me", **flags)
-    for turn in turns(game, [agents.load("rule_of_thumb", game)] * game.players, 60, seed=0):
-        nodes, position, hidden = read_positions(game, turn.observations)
-        asked, possible = observations_at(game, nodes)
-        places = (np.cumsum(possible) - 1).reshape(possible.shape)[position, hidden]
-        np.testing.assert_array_equal(asked[places], turn.observations)
 
 
 @pytest.mark.parametrize(
@@ -87,9 +81,9 @@ def test_each_seats_responder_meets_the_other_seats_agents():
     game = tiny(3)
     table = BySeat((agents.load("rule_of_thumb", game), quirky(game), agents.load("random", game)))
     estimator = Estimator(Model.of(game.rules, untrained()), 1e12, 1e12, np.random.default_rng(0), 1e-12)
-    nodes, chances = tree.openings(game.rules)
+    cards, chances = tree.openings(game.rules)
     for seats, opponents in bounds.opponents_of(table, game).items():
-        found = chances @ Responder(game, opponents, estimator, seats)._walk_in_each_seat(nodes, None)[UPPER]
+        found = chances @ Responder(game, opponents, estimator, seats).walk_first_round(cards).upper
         assert found == pytest.approx(handzoo.best_response(table, game, seats[0]).value.value, abs=1e-5)
 
 
@@ -98,12 +92,3 @@ def test_bounds_hold_with_a_nonsense_model(game):
     model = Model.of(game.rules, untrained(0.3))
     found = bounds.certify([responder(game, quirky(game), model, looked_at=3)], 200)
     assert found.lower <= exploitability(quirky(game), game) <= found.upper < 1
-
-
-def test_a_table_is_made_zero_sum_standing_by_standing():
-    rules = tiny(3, mode="match").rules
-    table = np.random.default_rng(0).random(standings.final_values(rules).shape, np.float32)
-    drawn, _ = usual_play.usual_standings(rules, 50, np.random.default_rng(0))
-    later, table = drawn[drawn[:, 0] < rules.rounds], standings.made_zero_sum(rules, table)
-    by_seat = [table[standings.places_of(rules, later, np.full(len(later), seat))] for seat in range(3)]
-    np.testing.assert_allclose(np.sum(by_seat, axis=0), 0, atol=1e-6)

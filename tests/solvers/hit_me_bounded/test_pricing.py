@@ -7,7 +7,7 @@ import pytest
 
 import handzoo
 from handzoo import agents
-from handzoo.envs.base.agent import as_mixture
+from handzoo.envs.base.agent import as_agent
 from handzoo.envs.hit_me.rules import HIT, HOLD
 from handzoo.evaluation.hit_me import bounded
 from handzoo.evaluation.hit_me.bounded_blunders import find_blunders
@@ -18,7 +18,7 @@ from handzoo.solvers.hit_me.bounds.model import Model
 from handzoo.solvers.hit_me.bounds.pricing import ModelResponse
 from handzoo.solvers.hit_me.exact.best_response import best_response_values
 from tests.solvers.hit_me.policies import quirky
-from tests.solvers.hit_me_bounded.parts import erring, untrained
+from tests.solvers.hit_me_bounded.parts import against, erring, untrained
 
 PUBLISHED = handzoo.game("hit_me")
 
@@ -28,7 +28,7 @@ def test_a_last_decisions_values_are_the_returns_that_the_env_pays(mode):
     # The dealer's decision of the last round leads to showdowns only, so no model can spoil its values.
     game = handzoo.game("hit_me", max_rank=2, max_hits=1, mode=mode)
     policy = quirky(game)
-    response = ModelResponse(game, (as_mixture(policy),), Model.of(game.rules, untrained()))
+    response = ModelResponse(game, against(policy), Model.of(game.rules, untrained()))
     errors = []
     for turn in turns(game, [policy] * 2, 20_000, seed=0):
         last = np.flatnonzero(turn.is_over)
@@ -70,7 +70,7 @@ def test_a_first_decisions_reach_is_the_chance_of_its_deal():
     def always_hits(observations, masks):
         return np.tile([0.0, 1.0], (len(masks), 1))
 
-    _, records = find_blunders(always_hits, agents.load("solved", PUBLISHED), seed=0)
+    _, records = find_blunders(as_agent(always_hits), agents.load("solved", PUBLISHED), seed=0)
     movers = PUBLISHED.decode(np.float32([each.observation for each in records]))["dealer"]
     first = records[np.flatnonzero(movers)[0]]
     assert first.reach == pytest.approx(8 / (40 * 39 * 38) / 2)

@@ -17,6 +17,7 @@ from handzoo.solvers.hit_me.exact.best_response import exploitability
 from handzoo.solvers.hit_me.network.features import width_of
 from handzoo.solvers.hit_me.public import tree
 from handzoo.solvers.hit_me.public.queries import action_chances
+from handzoo.solvers.hit_me.public.standings import Standings
 from handzoo.solvers.hit_me.reference import ranges, shipped
 from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 from handzoo.train.reference import tracking
@@ -35,9 +36,7 @@ def random_tracker(game):
         tuple(rng.normal(0, 0.15, shape).astype(np.float32) for shape in shapes),
         tuple(np.zeros(shape[1], np.float32) for shape in shapes),
     )
-    return NetworkPlayer(
-        game, shipped.Stored(game, {}, None, network, untrained(), tracking.ENDGAME_WEIGHTS), "x"
-    )
+    return NetworkPlayer(game, shipped.Networks(network, untrained(), tracking.ENDGAME_WEIGHTS))
 
 
 def exact_advantage(own_total, other_visible, left, reach, hits_left, tie):
@@ -69,15 +68,21 @@ def test_an_endgame_is_valued_exactly_at_the_last_hit_and_nearly_so_before(mode,
     cards = np.zeros((1, 2, 6), np.int8)
     cards[0, 0, : hits + 1], cards[0, 1, :2] = rng.choice(CARDS, hits + 1, replace=False), (3, -5)
     node, reach = (
-        tree.replay(rules, cards, np.array([[False, True]]), np.array([standing])),
+        tree.replay(
+            rules,
+            cards,
+            np.array([[False, True]]),
+            Standings(np.array(standing[:1]), np.array([standing[1:]])),
+        ),
         rng.random(20) ** 3,
     )
     (found,), (is_endgame,) = ranges.endgame_terms(
         rules, np.ones(2, np.float32), node, reach[None].astype("f")
     )
     assert is_endgame
-    for kind in np.flatnonzero(node["left"][0])[::4]:
-        left = node["left"][0, :20] - (np.arange(20) == kind)
+    (copies,) = tree.copies_left_at(rules, node)
+    for kind in np.flatnonzero(copies)[::4]:
+        left = copies - (np.arange(20) == kind)
         expected = exact_advantage(int(cards[0, 0].sum()) + CARDS[kind], -2, left, reach, 5 - hits, tie)
         assert found[kind] == pytest.approx(expected, abs=error)
 
@@ -99,8 +104,8 @@ def test_the_policy_that_is_trained_is_the_one_that_plays(flags):
             .numpy()
         )
         played, possible = (
-            action_chances(game, as_mixture(player), nodes),
-            nodes["left"][:, : hit.shape[1]] > 0,
+            action_chances(game.rules, as_mixture(player), nodes),
+            tree.copies_left_at(game.rules, nodes) > 0,
         )
         np.testing.assert_allclose(played[:, 1, 0], hit * possible, atol=2e-3)
         rollouts.move_on(np.stack([1 - hit, hit], axis=1) + ranges.TREMBLE)

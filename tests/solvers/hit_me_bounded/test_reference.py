@@ -11,7 +11,6 @@ from handzoo.evaluation.matches import duel, play, turns
 from handzoo.evaluation.scoring import requested
 from handzoo.solvers.hit_me.bounds import certify
 from handzoo.solvers.hit_me.bounds.confidence import lower_limit, upper_limit
-from handzoo.solvers.hit_me.bounds.responder import LOWER, UPPER
 from handzoo.solvers.hit_me.reference import shipped
 
 PUBLISHED = handzoo.game("hit_me")
@@ -45,8 +44,8 @@ def disagreements(player):
             responder.estimator.looked_at = 4  # Enough cards at each draw to remove most of the upward bias.
     else:
         walks //= 2  # Each costs ten times as much, and these certificates are wider.
-    gains = certify.sample_returns(responders, walks)[0].mean(axis=2)
-    lower, upper = gains[:, LOWER], gains[:, UPPER]
+    samples, _ = certify.sample_returns(responders, walks)
+    lower, upper = samples.lower.mean(axis=1), samples.upper.mean(axis=1)
     checks = {
         "a response gains more": lower_limit(lower) > certificate["upper"],
         "the upper estimate is higher": lower_limit(upper) > certificate["upper"] * (1 + UPWARD_BIAS),
