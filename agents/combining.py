@@ -1,6 +1,7 @@
 """Agents made of several: one drawn for each episode, or one for each seat."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 
@@ -10,9 +11,10 @@ from handzoo.agents.importing import names_code
 from handzoo.agents.loading import AgentLike, games_of, resolve
 from handzoo.agents.named import is_a_name
 from handzoo.core.errors import HandzooError
-from handzoo.envs.base.agent import Agent, mixed, seated
+from handzoo.envs.base.agent import Agent, BySeat, as_mixture, mixed, seated
 from handzoo.envs.base.game import Game
 
+MOST_PARTS = 1000
 ROUNDING = 1e-9  # As a share of the largest weight: an LP solver leaves a zero a little below zero.
 
 
@@ -43,7 +45,11 @@ def mixture(
     if not (np.isfinite(shares).all() and shares.max() > 0 and shares.min() >= -ROUNDING * shares.max()):
         raise HandzooError(f"weights must be finite, not negative and not all zero, not {weights!r}.")
     shares = shares.clip(min=0) / shares.max()
-    return mixed(parts, (shares / shares.sum()).tolist())
+    agent = mixed(parts, (shares / shares.sum()).tolist())
+    seats = agent.agents if isinstance(agent, BySeat) else (agent,)
+    if any(len(as_mixture(seat).parts) > MOST_PARTS for seat in seats):
+        raise HandzooError(f"A mixture has at most {MOST_PARTS:,} parts, with those of any mixtures in it.")
+    return agent
 
 
 def by_seat(agents: Iterable[AgentLike], *, game: str | Game | None = None) -> Agent:
@@ -80,8 +86,12 @@ class Name(Agent):
 
 
 def _parts(what: str, given: Iterable[AgentLike], game: str | Game | None) -> list[Agent]:
-    if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable) or not (listed := list(given)):
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | os.PathLike)
+    listed = list(itertools.islice(given, MOST_PARTS + 1)) if is_list else []
+    if not listed:
         raise HandzooError(f"{what} needs a list of at least one agent, not {given!r}.")
+    if len(listed) > MOST_PARTS:
+        raise HandzooError(f"{what} has at most {MOST_PARTS:,} parts.")
     if game is not None:
         return [resolve(part, game) for part in listed]
     parts = [Name(str(part)) if _needs_a_game(part) else resolve(part) for part in listed]

@@ -39,7 +39,7 @@ ESTIMATED_VALUES = "Those values are a network's estimates, whose own error is n
 
 def score(request: Request, model: LanguageModel, greedy: bool) -> Scores:
     """The model's scores in the request's game. The request's own policy is not used."""
-    if _is_small(model, request.game):
+    if is_scored_in_full(model, request.game):
         return _in_full(request, model, greedy)
     return _in_a_sample(request, model, greedy)
 
@@ -49,7 +49,7 @@ def require_affordable(agent: Agent, game: Game) -> None:
     for model in _models_in(agent):
         if model.samples:
             raise HandzooError(f"{model.name} gives only replies, so evaluate can score it only on its own.")
-        if not _is_small(model, game):
+        if not is_scored_in_full(model, game):
             raise HandzooError(f"{_too_large(model, game)} Only evaluate can take a sample.")
         announce(f"{model.name} will be given at most {_positions(game):,} prompts.")
 
@@ -73,7 +73,8 @@ def _positions(game: Game) -> int:
     return int(part(count)(game)) if count else MOST_PROMPTS + 1
 
 
-def _is_small(model: LanguageModel, game: Game) -> bool:
+def is_scored_in_full(model: LanguageModel, game: Game) -> bool:
+    """Otherwise its card holds move regrets, which the baselines' figures cannot stand beside."""
     return _positions(game) * (model.samples or 1) <= MOST_PROMPTS
 
 

@@ -81,6 +81,10 @@ def evaluate(
             reference=reference,
         ) as (request, assumed),
     ):
+        # First, so that no interruption comes between a model's paid replies and its card.
+        has_baselines = with_baselines and (model is None or language.is_scored_in_full(model, played))
+        names = [each for each in BASELINES if has_baselines and each in agents.names(played)]
+        beside = {each: baseline(each, request) for each in names}
         if model:
             scores = language.score(request, model, greedy or agent.is_greedy)
         else:
@@ -90,14 +94,12 @@ def evaluate(
             figures["legal_probability"] = legal
     if exploiter is not None and figures["exploitability"].kind == "exact":
         assumed.insert(0, "The exploiter was not needed, because the best response is exact.")
-    # A card of move regrets has figures of another kind than the baselines'.
-    beside = BASELINES if with_baselines and "move_regret" not in figures else ()
     return Scorecard(
         game=played,
         agent=str(name or _title(policy, agent)),
         greedy=greedy or all(part.is_greedy for part in parts_of(agent)),
         scores=dataclasses.replace(scores, figures=figures, notes=(*scores.notes, *assumed)),
-        baselines={each: baseline(each, request) for each in beside if each in agents.names(played)},
+        baselines=beside,
     )
 
 

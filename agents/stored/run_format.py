@@ -61,6 +61,11 @@ class Record(pydantic.BaseModel, strict=True):
     versions: dict[str, str]
     algorithm: str = ""  # This and what follows are new in format 2.
     decisions: int | None = None  # Those used, once the run has finished.
+    # These are new in format 3.
+    fingerprints: dict[
+        str, str
+    ] = {}  # Of the "learner", "opponent" and "reference", where they are a user's.
+    counted_decisions: int | None = None  # Made on handzoo's envs, in the process that trained.
 
     @property
     def title(self) -> str:
@@ -84,6 +89,8 @@ class StoredRun:
     decisions: int | None
     curve: tuple[Point, ...] = dataclasses.field(repr=False)
     scorecard: dict[str, Any] | None = dataclasses.field(repr=False)  # None until the run has finished.
+    fingerprints: dict[str, str] = dataclasses.field(default_factory=dict)
+    counted_decisions: int | None = None
 
 
 def read_run(folder: Folder) -> StoredRun:

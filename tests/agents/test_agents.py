@@ -1,3 +1,4 @@
+import itertools
 import pickle
 from pathlib import Path
 
@@ -62,6 +63,12 @@ def test_a_mixture_is_normalised_and_flattened():
 def test_wrong_weights_are_refused(weights):
     with pytest.raises(HandzooError, match="weights must be"):
         agents.mixture([agents.load("random", GAME)] * 2, weights)
+
+
+def test_a_mixture_of_too_many_parts_is_refused_at_once():
+    for parts in (itertools.repeat("random"), [agents.mixture(["random"] * 600)] * 2):
+        with pytest.raises(HandzooError, match="at most 1,000 parts"):
+            agents.mixture(parts)
 
 
 def test_a_function_may_give_an_action_or_probabilities():
