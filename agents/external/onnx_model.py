@@ -60,7 +60,7 @@ class OnnxModel(Model):
     def __init__(self, data: bytes, is_stored: bool = False) -> None:
         self.data = data
         self._is_stored = is_stored
-        runtime = _runtime()
+        runtime = import_runtime()
         onnx = require("onnx", "onnx")
         options = runtime.SessionOptions()
         options.log_severity_level = 4
@@ -88,7 +88,7 @@ class OnnxModel(Model):
         return type(self), (self.data, self._is_stored)
 
     def predict(self, observations: Observations, masks: Masks, states: ModelStates) -> Prediction:
-        given = {"observations": observations, "masks": masks, "states": states}
+        given: dict[str, Any] = {"observations": observations, "masks": masks, "states": states}
         arrays = {each.name: given[each.role].astype(each.dtype) for each in self._inputs}
         count = len(observations)
         size = self._fixed_rows or CHUNK
@@ -159,7 +159,7 @@ def onnx_agent(model: OnnxModel, game: Game | None) -> OnnxPolicy | OnnxActor:
 
 def read_onnx(path: Path, game: Game | None) -> OnnxPolicy | OnnxActor:
     """The agent in an .onnx file. Weights that the exporter left in a file beside it are taken in."""
-    _runtime()
+    import_runtime()
     onnx = require("onnx", "onnx")
     try:
         data = onnx.load(path, format="protobuf").SerializeToString()
@@ -181,8 +181,8 @@ def _card_of(model: Any) -> ModelCard:
     return USERS_CARD
 
 
-def _runtime() -> ModuleType:
-    # As it starts, onnxruntime reports to its makers over the network, unless this is set.
+def import_runtime() -> ModuleType:
+    """As it starts, onnxruntime reports to its makers over the network, unless it is told not to."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     return require("onnxruntime", "onnx")
 

@@ -33,9 +33,11 @@ def before_last_softmax(module: torch.nn.Module, inputs: Seen) -> Any:
 
 def export(model: "TorchModel", game: Game) -> bytes:
     """The ONNX model that `OnnxModel` runs. Code that cannot be traced raises a `HandzooError`."""
+    onnx_model.import_runtime()  # Before the exporter can import it.
     require("onnxscript", "train")
     decisions = sample_decisions(game, EXAMPLE_ROWS)
-    observations, masks = (np.resize(array, (EXAMPLE_ROWS, array.shape[1])) for array in decisions)
+    observations = decisions.observations.take(range(EXAMPLE_ROWS), axis=0, mode="wrap")
+    masks = decisions.masks.take(range(EXAMPLE_ROWS), axis=0, mode="wrap")
     states = model.initial_states(EXAMPLE_ROWS)
     example = {"observation": observations, "action_mask": masks}
     outputs = [onnx_model.LOGITS]
