@@ -61,8 +61,8 @@ def bounds(root):
 
 
 if __name__ == "__main__":
-    roots, parts = (Path(sys.argv[1]).resolve(), Path(__file__).resolve().parents[1]), (cold, exact, bounds)
+    roots = (Path(sys.argv[1]).resolve(), Path(__file__).resolve().parents[1])
     print("| | the release | this version |\n| --- | --- | --- |")
-    for part in parts:
+    for part in (cold, exact, bounds):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             print(f"| {part.__name__} | {' | '.join(map(part, roots))} |", flush=True)

@@ -14,7 +14,8 @@ import pgx
 from pgx.experimental import act_randomly, auto_reset
 
 SIZES = (1024, 4096, 16384)
-STEPS, PASSES = 20, 7
+STEPS = 20
+PASSES = 7
 
 
 def speed(game, size):
@@ -33,7 +34,8 @@ def speed(game, size):
     jax.block_until_ready(state)
 
     def one_pass():
-        state, began = start, time.perf_counter()
+        state = start
+        began = time.perf_counter()
         for action, key in zip(actions, keys, strict=True):
             state = step(state, action, key)
         jax.block_until_ready(state)

@@ -15,6 +15,11 @@ from handzoo.envs.hit_me.rules import MODES
 SPLITS = [{}, {"revive": False}, {"splits": False}, {"nubs": True}, {"nubs": True, "revive": False}]
 
 
+def slow(*values):
+    """XLA takes several seconds to compile each game."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def keys(seed, count):
     return jax.random.split(jax.random.key(seed), count)
 
@@ -88,14 +93,14 @@ def copy_into(states, game, table):
     ("module", "flags"),
     [
         (chopsticks_v0, {"players": 4, "fingers": 3, "suicide": True, "swap": True, "max_moves": 20}),
-        (chopsticks_v0, {"players": 3, "nubs": True, "zombies": True, "random_start": True}),
-        (hit_me_v0, {}),
         (hit_me_v0, {"players": 3, "max_rank": 2, "max_hits": 2, "mode": "match"}),
-        (hit_me_v0, {"players": 5, "max_rank": 1, "max_hits": 1, "mode": "winner_deals"}),
-        (hit_me_v0, {"max_rank": 13, "decks": 3, "mode": "running_total", "rounds": 3}),
-        (hit_me_v0, {"max_rank": 3, "max_hits": 1, "mode": "signed_total"}),
-        (hit_me_v0, {"players": 1, "mode": "signed_total", "rounds": 3}),
-        (hit_me_v0, {"players": 1, "max_hits": 10, "mode": "winner_deals", "rounds": 2}),
+        slow(chopsticks_v0, {"players": 3, "nubs": True, "zombies": True, "random_start": True}),
+        slow(hit_me_v0, {}),
+        slow(hit_me_v0, {"players": 5, "max_rank": 1, "max_hits": 1, "mode": "winner_deals"}),
+        slow(hit_me_v0, {"max_rank": 13, "decks": 3, "mode": "running_total", "rounds": 3}),
+        slow(hit_me_v0, {"max_rank": 3, "max_hits": 1, "mode": "signed_total"}),
+        slow(hit_me_v0, {"players": 1, "mode": "signed_total", "rounds": 3}),
+        slow(hit_me_v0, {"players": 1, "max_hits": 10, "mode": "winner_deals", "rounds": 2}),
     ],
     ids=lambda value: str(value) if isinstance(value, dict) else "",
 )
@@ -153,6 +158,7 @@ def test_a_state_has_the_same_dtypes_in_64_bit_mode_so_scan_can_carry_it(module,
     assert dtypes(usual) == dtypes(first) == dtypes(second)
 
 
+@pytest.mark.slow
 def test_a_key_plays_the_same_games_in_64_bit_mode():
     def play():
         env = hit_me_v0.jax_env(max_rank=3, max_hits=1, mode="running_total", auto_reset=True)
@@ -195,7 +201,8 @@ def test_a_finished_game_stays_so_and_pays_nothing():
 
 
 def test_mistakes_are_refused():
-    state = (env := hit_me_v0.jax_env()).init(key := jax.random.key(0))
+    env, key = hit_me_v0.jax_env(), jax.random.key(0)
+    state = jax.eval_shape(env.init, key)
     with pytest.raises(HandzooError, match="key"):
         env.step(state, 1)
     with pytest.raises(HandzooError, match="whole number"):
