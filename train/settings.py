@@ -153,7 +153,7 @@ class SoftSettings(Settings):
 class NeuralSettings(Settings):
     """For learners that train an actor-critic network."""
 
-    requires = ("torch",)
+    requires: ClassVar[tuple[str, ...]] = ("torch",)
 
     hidden: Layers = Field(default=[64, 64])
     optimizer: Literal["soap", "adam"] = "soap"
@@ -234,7 +234,7 @@ class PPOSettings(SoftSettings, NeuralSettings):
     """Proximal policy optimisation."""
 
     table = "ppo"
-    requires = ("torch", "sb3_contrib")
+    requires: ClassVar[tuple[str, ...]] = ("torch", "sb3_contrib")
 
     value_weight: Weight = 0.5
     clip_range: Positive = 0.2
@@ -332,7 +332,7 @@ class ReferenceSettings(LearnerSettings):
     """The learner that builds and certifies a reference."""
 
     table = "builder"  # At the top of a config, `reference` is the opponent behind `vs_reference`.
-    requires = ("torch",)
+    requires: ClassVar[tuple[str, ...]] = ("torch",)
 
     start: str | None = None
     num_envs: int = Field(default=512, ge=1, le=16_384)
