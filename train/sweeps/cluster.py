@@ -59,7 +59,9 @@ def _require_listener(address: str) -> None:
 
 def _own_files(configs: Iterable[Config]) -> set[Path]:
     """What the configs need from the working folder: stored agents, and the user's modules."""
-    names = {name for config in configs for name in (config.learner, config.opponent, config.reference)}
+    names: set[str | None] = set()
+    for config in configs:
+        names |= {config.learner, config.opponent, config.reference, config.builder.start}
     stored_agents = set()
     for name in filter(None, names):
         if names_code(name):
@@ -89,8 +91,8 @@ def _modules_loaded_from_here() -> set[Path]:
 def _is_stored_here(agent: Path) -> bool:
     if agent.is_absolute() or ".." in agent.parts:
         return False
-    is_run = (agent / run_format.RECORD).is_file()
-    return is_run or (agent.suffix in (".onnx", ".safetensors") and agent.is_file())
+    is_folder = (agent / run_format.RECORD).is_file() or any(agent.glob("*.safetensors"))
+    return is_folder or (agent.suffix in (".onnx", ".safetensors") and agent.is_file())
 
 
 def _copy(source: Path, target: Path) -> None:

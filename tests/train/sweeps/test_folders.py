@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,7 @@ from handzoo.train.config import Config
 from handzoo.train.runs.claims import Claim
 from handzoo.train.runs.folders import run_folder
 from handzoo.train.runs.run import Run
-from handzoo.train.sweeps import files
+from handzoo.train.sweeps import cluster, files
 from handzoo.train.sweeps.files import pack, unpack
 from handzoo.train.sweeps.sweep import plan, sweep
 
@@ -217,3 +218,11 @@ def test_an_address_where_nothing_listens_is_refused_at_once(tmp_path):
                 [config(learner="json:loads")], [0], tmp_path, address="{}:{}".format(*silent.getsockname())
             )
         )
+
+
+def test_a_cluster_is_sent_each_stored_agent_that_a_config_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("rival", "start", "unnamed"):
+        finished(tmp_path / name)
+    named = config(learner="json:loads", opponent="rival", reference="random", builder={"start": "start"})
+    assert cluster._own_files([named]) == {Path("rival"), Path("start")}
