@@ -261,6 +261,9 @@ class Scorecard(_HasFigures):
         greedy: Whether the agent played its likeliest action, and not its stochastic policy.
         scores: The agent's figures, blunders and notes.
         baselines: The scores of `random` and `lookahead`, by name.
+        effort: The effort behind its samples. None if a `precision` took its place, or if the card is from a
+            release that did not record it.
+        precision: The width that was asked of the bounds on exploitability, or None if none was.
 
     Example:
         >>> card = handzoo.evaluate("solved", "chopsticks")
@@ -273,6 +276,8 @@ class Scorecard(_HasFigures):
     greedy: bool
     scores: Scores
     baselines: Mapping[str, Scores]
+    effort: float | None = None
+    precision: float | None = None
 
     @property
     def play(self) -> str:
@@ -299,6 +304,8 @@ class Scorecard(_HasFigures):
             "flags": self.game.flags,
             "agent": self.agent,
             "play": self.play,
+            "effort": self.effort,
+            "precision": self.precision,
             **self.scores.to_dict(),
             "baselines": {name: scores.to_dict() for name, scores in self.baselines.items()},
         }
@@ -323,6 +330,8 @@ class Scorecard(_HasFigures):
             game=make_game(rest.pop("game"), **rest.pop("flags")),
             agent=rest.pop("agent"),
             greedy=rest.pop("play") == "greedy",
+            effort=rest.pop("effort", None),
+            precision=rest.pop("precision", None),
             baselines={name: Scores.from_dict(scores) for name, scores in rest.pop("baselines").items()},
             scores=Scores.from_dict(rest),
         )

@@ -100,6 +100,7 @@ def evaluate(
         greedy=greedy or all(part.is_greedy for part in parts_of(agent)),
         scores=dataclasses.replace(scores, figures=figures, notes=(*scores.notes, *assumed)),
         baselines=beside,
+        effort=request.effort,
     )
 
 

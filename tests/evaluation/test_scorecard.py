@@ -140,3 +140,15 @@ def test_a_faulty_policy_is_refused(policy, message, greedy):
 def test_a_wrong_option_is_named(option):
     with pytest.raises(HandzooError, match=f"{next(iter(option))} must be"):
         handzoo.evaluate("random", GAME, **option)
+
+
+def test_a_card_records_its_effort_and_an_older_card_opens_without_one():
+    card = handzoo.evaluate("lookahead", "chopsticks", effort=2, baselines=False)
+    stored = card.to_dict()
+    assert (card.effort, card.precision) == (stored["effort"], stored["precision"]) == (2.0, None)
+    assert Scorecard.from_dict(stored) == card
+
+    del stored["effort"], stored["precision"]
+    older = Scorecard.from_dict(stored)
+    assert (older.effort, older.precision) == (None, None)
+    assert older.scores == card.scores
