@@ -14,7 +14,7 @@ from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
 from handzoo.train.config import Config
 from handzoo.train.runs.folders import require_same, run_folder
-from handzoo.train.runs.run import Run
+from handzoo.train.runs.run import OnLog, Run
 from handzoo.train.settings import LEARNERS, POOL, SELF
 
 __all__ = ["check", "run_folder", "train"]
@@ -31,6 +31,7 @@ def train(
     effort: float = 1.0,
     baselines: bool = True,
     device: str | None = None,
+    on_log: OnLog | None = None,
 ) -> run_format.StoredRun:
     """Train an agent from a config, store it and score it.
 
@@ -42,6 +43,7 @@ def train(
         effort: As in `evaluate`, for the final scorecard.
         baselines: As in `evaluate`.
         device: What this process calls the config's device, if it has another name for it.
+        on_log: Called with each point of the curve, as the dict that `Run.log` returns.
 
     Returns:
         The finished run, with its `curve` and its `scorecard`.
@@ -73,6 +75,7 @@ def train(
         reference=config.reference,
         effort=effort,
         baselines=baselines,
+        on_log=on_log,
     ) as run:
         agent = learn(game, here.learner_settings(), seed, run)
         if not run_format.is_finished(folder):

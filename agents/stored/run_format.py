@@ -62,9 +62,7 @@ class Record(pydantic.BaseModel, strict=True):
     algorithm: str = ""  # This and what follows are new in format 2.
     decisions: int | None = None  # Those used, once the run has finished.
     # These are new in format 3.
-    fingerprints: dict[
-        str, str
-    ] = {}  # Of the "learner", "opponent" and "reference", where they are a user's.
+    fingerprints: dict[str, str] = {}  # Of a user's "learner", "opponent" and "reference".
     counted_decisions: int | None = None  # Made on handzoo's envs, in the process that trained.
 
     @property

@@ -38,6 +38,23 @@ class Curve:
             os.fsync(file.fileno())
 
 
+def by_name(points: Sequence[Point]) -> dict[str, float]:
+    """The points of one moment as a flat dict, which is what experiment trackers take."""
+    ours: dict[str, float] = {"decisions": points[0].decisions, "seconds": points[0].seconds}
+    ours |= {_tag(point): point.value for point in points if point.method != "logged"}
+    users = {
+        f"{point.metric}_logged" if point.metric in ours else point.metric: point.value
+        for point in points
+        if point.method == "logged"
+    }
+    return users | ours
+
+
+def _tag(point: Point) -> str:
+    """A tracker shows only a name and a number, so the name says if the number is not exact."""
+    return point.metric if point.method in ("exact", "logged") else f"{point.metric}_{point.method}"
+
+
 def _rows(rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
@@ -50,7 +67,6 @@ def _events(points: Sequence[Point]) -> bytes:
     records = require("tensorboard.summary.writer.record_writer", "train").RecordWriter(data)
     for point in points:
         event = messages.Event(wall_time=time.time(), step=point.decisions)
-        tag = point.metric if point.method in ("exact", "logged") else f"{point.metric}_{point.method}"
-        event.summary.value.add(tag=tag, simple_value=point.value)
+        event.summary.value.add(tag=_tag(point), simple_value=point.value)
         records.write(event.SerializeToString())
     return data.getvalue()

@@ -9,7 +9,7 @@ import platform
 import re
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self, SupportsFloat
 
@@ -30,11 +30,13 @@ from handzoo.envs.base.game import Game
 from handzoo.evaluation import Figure, Scorecard, curve_point, evaluate
 from handzoo.evaluation.scoring import checked_effort
 from handzoo.train.runs import folders
-from handzoo.train.runs.curve import Curve
+from handzoo.train.runs.curve import Curve, by_name
 
 __all__ = ["Checkpoint", "Run"]
 
 PACKAGES = ("handzoo", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+
+OnLog = Callable[[dict[str, float]], object]
 
 
 class Checkpoint(NamedTuple):
@@ -60,10 +62,11 @@ class Run:
         reference: As in `evaluate`, for the curve and the scorecard.
         effort: As in `evaluate`, for the scorecard.
         baselines: As in `evaluate`.
+        on_log: Called with each point that `log` returns, once it is written. `wandb.log` will do.
 
     Example:
         >>> with handzoo.Run("runs/mine-0", "chopsticks", learner="mine") as run:
-        ...     run.log(1000, loss=0.5)
+        ...     point = run.log(1000, loss=0.5)
         ...     card = run.finish("lookahead")
         >>> card.agent
         'chopsticks (mine, seed 0)'
@@ -85,6 +88,7 @@ class Run:
         reference: AgentLike | None = None,
         effort: float = 1.0,
         baselines: bool = True,
+        on_log: OnLog | None = None,
     ) -> None:
         require("tensorboard", "train")
         self.folder = Path(folder)
@@ -92,6 +96,9 @@ class Run:
         self._keeps_agents = true_or_false("keep_agents", keep_agents)
         self._reference = reference
         self._scoring = scoring_options(effort, baselines)
+        if not (on_log is None or callable(on_log)):
+            raise HandzooError(f"on_log must be a function that takes a dict, not {on_log!r}.")
+        self._on_log = on_log
         if reference is not None:
             require_agent(reference, self.game, "reference")
         self._record = run_format.Record(
@@ -127,7 +134,9 @@ class Run:
         self._progress.close()
         self._lock.release()
 
-    def log(self, decisions: int, policy: AgentLike | None = None, /, **scores: SupportsFloat) -> None:
+    def log(
+        self, decisions: int, policy: AgentLike | None = None, /, **scores: SupportsFloat
+    ) -> dict[str, float]:
         """Add a point to the curve. With no policy and no scores, it only moves the progress bar.
 
         The first agent that is logged is also tried in its stored form, and named if it has none.
@@ -137,9 +146,15 @@ class Run:
             policy: The agent as it is now, whose quick figures are worked out.
             **scores: Numbers of your own, such as a loss. They may be NaN or infinite.
 
+        Returns:
+            The point: `decisions`, `seconds`, your scores and the agent's figures. The name of a figure that
+            is not exact ends in `_sampled` or `_lower_bound`. It is empty if no point was added.
+
         Example:
             >>> with handzoo.Run("runs/logged", "chopsticks") as run:
-            ...     run.log(1000, handzoo.agents.load("random", run.game), loss=0.5)
+            ...     point = run.log(1000, handzoo.agents.load("random", run.game), loss=0.5)
+            >>> point["decisions"], point["loss"], point["exploitability"]
+            (1000, 0.5, 1.0)
         """
         self._advance(decisions)
         seconds = round(self._seconds(), 3)
@@ -151,10 +166,17 @@ class Run:
                 )
             with self._clock_stopped():
                 rows += self._measure(resolve(policy, self.game))
-        if rows:
-            self._curve.extend([Point(self._decisions, seconds, *row) for row in rows])
-            self._note = ", ".join(map(str, rows[:3]))
+        if not rows:
+            self._progress.update(self._decisions, self._note)
+            return {}
+        points = [Point(self._decisions, seconds, *row) for row in rows]
+        self._curve.extend(points)
+        self._note = ", ".join(map(str, rows[:3]))
         self._progress.update(self._decisions, self._note)
+        if self._on_log is not None:
+            with self._clock_stopped():
+                self._on_log(by_name(points))
+        return by_name(points)
 
     def checkpoint(
         self, decisions: int, tensors: Mapping[str, ArrayLike], state: Mapping[str, Any] | None = None
@@ -334,8 +356,10 @@ class Run:
     def _clock_stopped(self) -> Iterator[None]:
         """A curve's seconds count learning, and not the scoring of it."""
         stopped = time.perf_counter()
-        yield
-        self._began += time.perf_counter() - stopped
+        try:
+            yield
+        finally:
+            self._began += time.perf_counter() - stopped
 
 
 class _Row(NamedTuple):
