@@ -46,7 +46,7 @@ def learn(game, settings, seed, run):
         run.checkpoint(10, {"weights": [1.0]})
         while not os.path.exists(settings["gate"]):
             time.sleep(0.1)
-    return play_anything
+    return "random" if seed == 1 else play_anything  # A bare function cannot be stored.
 """
 HELPER = "def play_anything(observations, masks):\n    return masks / masks.sum(axis=1, keepdims=True)\n"
 

@@ -71,4 +71,7 @@ def test_a_run_moves_to_the_other_node_when_its_own_is_killed(project, cluster):
     stayed, moved = sorted((logged(project, ended["own", seed], "node") for seed in range(2)), key=len)
     assert moved == [int(doomed.node_id[:8], 16), *stayed]
     assert logged(project, ended["own", 0], "was_sent") == [1]
-    assert not list(project.glob(f"runs/*/{run_format.CHECKPOINT}"))
+    unstorable, stored = (project / ended["own", seed]["run"] for seed in range(2))
+    assert (unstorable / run_format.CHECKPOINT).exists()
+    assert (stored / run_format.WEIGHTS).exists()
+    assert not (stored / run_format.CHECKPOINT).exists()
