@@ -20,6 +20,7 @@ from handzoo.solvers.protocol import Solver, solver_for
 
 __all__ = ["Reference", "Request", "Response", "Scorer", "answer", "gaps", "scorer_for", "simple_rival"]
 
+MAX_EFFORT = 1000
 LAST_RESORT = "handzoo.evaluation.sampled:SAMPLED"  # It ends every game's list of scorers.
 
 
@@ -49,6 +50,7 @@ class Request:
         effort: Multiplies the number of samples.
         exploiter: The user's own response to the agent, if there is one.
         given: The user's own reference, if there is one.
+        precision: The width wanted of the interval on exploitability. It replaces `effort` for that figure.
     """
 
     policy: Agent
@@ -57,6 +59,7 @@ class Request:
     effort: float = 1.0
     exploiter: Agent | None = None
     given: Reference | None = None
+    precision: float | None = None
 
     @functools.cached_property
     def reference(self) -> Reference:
@@ -71,7 +74,7 @@ class Request:
         note = f"No solution of {game} exists here, so the reference is the best heuristic, {name}."
         return Reference(agents.load(name, game), name, "heuristic", [note])
 
-    def precision(self, at_effort_one: float) -> float:
+    def half_width(self, at_effort_one: float) -> float:
         """The half-width of interval to aim for, which shrinks with the square root of the effort."""
         return at_effort_one / math.sqrt(self.effort)
 

@@ -48,7 +48,7 @@ def score(request: Request) -> Scores:
     """The return against the reference, and a lower bound on exploitability if there is an exploiter."""
     policy = request.policy
     game = request.game
-    precision = request.precision(PRECISION)
+    precision = request.half_width(PRECISION)
     versus = duel(policy, request.reference.policy, game, seed=request.seed, precision=precision)
     exploiter = request.exploiter
     if exploiter is None and has_actor(policy):
@@ -110,7 +110,7 @@ def payoffs(request: Request) -> list[Figure]:
     deals = int(PAYOFF_DEALS * request.effort / game.players * 2)
     deals = min(deals, affordable_episodes(request), matches.MAX_DEALS)
     target = matches.Target(
-        precision=request.precision(PAYOFF_PRECISION),
+        precision=request.half_width(PAYOFF_PRECISION),
         max_deals=max(deals, matches.MIN_PILOT),
         for_each_seat=True,
     )

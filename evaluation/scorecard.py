@@ -96,6 +96,21 @@ class Figure:
         """
         return cls("sampled", float(mean), float(mean - half_width), float(mean + half_width))
 
+    def is_within(self, width: float) -> bool:
+        """Whether the figure is known to this precision.
+
+        Args:
+            width: The most that the two ends may be apart.
+
+        Returns:
+            False if they are further apart, or if either is unknown.
+
+        Example:
+            >>> Figure.bounded(0.25, 0.26).is_within(0.02), Figure.bounded(0.25, None).is_within(0.02)
+            (True, False)
+        """
+        return self.low is not None and self.high is not None and self.high - self.low <= width
+
     def __float__(self) -> float:
         if self.value is not None:
             return float(self.value)

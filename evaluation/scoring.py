@@ -5,7 +5,7 @@ import dataclasses
 import numbers
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple, TypeGuard
 
 from handzoo import agents
 from handzoo.agents.language.model import language_model_in
@@ -20,11 +20,18 @@ from handzoo.evaluation import language
 from handzoo.evaluation.baselines import BASELINES, baseline
 from handzoo.evaluation.legality import legal_probability
 from handzoo.evaluation.probing import probe
-from handzoo.evaluation.protocol import Reference, Request, scorer_for
+from handzoo.evaluation.protocol import MAX_EFFORT, Reference, Request, scorer_for
 from handzoo.evaluation.scorecard import Figure, Scorecard
 from handzoo.solvers.protocol import built_in, solvers_of
 
-MAX_EFFORT = 1000
+FINEST_PRECISION = 0.0001  # The last place that a card prints.
+
+
+class Work(NamedTuple):
+    """How much sampling is asked for. Exactly one of the two is None."""
+
+    effort: float | None
+    precision: float | None
 
 
 def evaluate(
@@ -33,7 +40,8 @@ def evaluate(
     *,
     greedy: bool = False,
     seed: int = 0,
-    effort: float = 1.0,
+    effort: float | None = None,
+    precision: float | None = None,
     exploiter: AgentLike | None = None,
     reference: AgentLike | None = None,
     name: str | None = None,
@@ -47,7 +55,9 @@ def evaluate(
         game: A name or a `Game`. It may be left out for an agent that knows its own.
         greedy: Score the likeliest action in place of the probabilities.
         seed: Fixes the samples behind figures that are not exact.
-        effort: Multiplies the number of those samples, up to 1,000.
+        effort: Multiplies the number of those samples, up to 1,000. The default is 1.
+        precision: In place of `effort`: how far apart the bounds on exploitability may be, from 0.0001 to 1.
+            A pilot fixes the work and says how long it will take. If they end wider, the card says so.
         exploiter: An agent of your own, to bound exploitability from below.
         reference: The opponent in `vs_reference`, in place of solved play.
         name: The agent's title on the card.
@@ -64,6 +74,7 @@ def evaluate(
     """
     with_baselines = true_or_false("baselines", baselines)
     greedy = true_or_false("greedy", greedy)
+    work = checked_work(effort, precision)
     agent = resolve(policy, game, **flags)
     played = game_of(agent) if game is None else make_game(game, **flags)
     model = language_model_in(agent)
@@ -76,7 +87,8 @@ def evaluate(
             {},
             greedy=greedy,
             seed=seed,
-            effort=effort,
+            effort=work.effort or 1.0,
+            precision=work.precision,
             exploiter=exploiter,
             reference=reference,
         ) as (request, assumed),
@@ -94,13 +106,16 @@ def evaluate(
             figures["legal_probability"] = legal
     if exploiter is not None and figures["exploitability"].kind == "exact":
         assumed.insert(0, "The exploiter was not needed, because the best response is exact.")
+    if work.precision is not None and not figures["exploitability"].is_within(work.precision):
+        assumed.insert(0, _not_reached(figures["exploitability"], work.precision))
     return Scorecard(
         game=played,
         agent=str(name or _title(policy, agent)),
         greedy=greedy or all(part.is_greedy for part in parts_of(agent)),
         scores=dataclasses.replace(scores, figures=figures, notes=(*scores.notes, *assumed)),
         baselines=beside,
-        effort=request.effort,
+        effort=work.effort,
+        precision=work.precision,
     )
 
 
@@ -138,6 +153,7 @@ def requested(
     greedy: bool = False,
     seed: int = 0,
     effort: float = 1.0,
+    precision: float | None = None,
     exploiter: AgentLike | None = None,
     reference: AgentLike | None = None,
     is_thorough: bool = True,
@@ -162,17 +178,47 @@ def requested(
             admitted(rival)
         if against and against.kind == "given":
             admitted(against.policy)
-        yield (
-            Request(make_greedy(policy) if greedy else policy, played, seed, effort, rival, against),
-            assumed,
+        request = Request(
+            policy=make_greedy(policy) if greedy else policy,
+            game=played,
+            seed=seed,
+            effort=effort,
+            exploiter=rival,
+            given=against,
+            precision=precision,
         )
+        yield request, assumed
+
+
+def checked_work(effort: object, precision: object) -> Work:
+    """The one of the two that was given, if it is allowed. With neither, the effort is 1."""
+    if precision is None:
+        return Work(effort=1.0 if effort is None else checked_effort(effort), precision=None)
+    if effort is not None:
+        raise HandzooError("precision takes the place of effort, so give only one of them.")
+    if _is_number(precision) and FINEST_PRECISION <= precision <= 1:
+        return Work(effort=None, precision=float(precision))
+    raise HandzooError(f"precision must be a number from {FINEST_PRECISION} to 1, not {precision!r}.")
 
 
 def checked_effort(effort: object) -> float:
     """`effort` as a float, if it is one that is allowed."""
-    if isinstance(effort, numbers.Real) and not isinstance(effort, bool) and 0 < float(effort) <= MAX_EFFORT:
+    if _is_number(effort) and 0 < effort <= MAX_EFFORT:
         return float(effort)
     raise HandzooError(f"effort must be a number above 0 and at most {MAX_EFFORT}, not {effort!r}.")
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _not_reached(exploitability: Figure, precision: float) -> str:
+    """The note of a card whose interval is wider than was asked."""
+    opening = f"The precision of {precision:g} was not reached"
+    if exploitability.low is None or exploitability.high is None:
+        return f"{opening}: this agent in this game has no upper bound, and was scored at an effort of 1."
+    width = exploitability.high - exploitability.low
+    return f"{opening}: the interval on exploitability is {width:.3g} wide. It holds all the same."
 
 
 def _title(given: AgentLike, agent: Agent) -> str:

@@ -41,7 +41,7 @@ def exact(value: float) -> Figure:
 
 def sampled_returns(request: Request, own: Agent, others: Agent) -> Duel:
     """The returns of `own` at a table of `others`, for agents that cannot be traversed."""
-    return duel(own, others, request.game, seed=request.seed, precision=request.precision(PRECISION))
+    return duel(own, others, request.game, seed=request.seed, precision=request.half_width(PRECISION))
 
 
 def payoffs(request: Request) -> list[Figure]:

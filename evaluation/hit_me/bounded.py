@@ -28,7 +28,7 @@ def score(request: Request) -> Scores:
     policy = request.policy
     game = request.game
     seed = request.seed
-    precision = request.precision(PRECISION)
+    precision = request.half_width(PRECISION)
     found = bounds.bound_exploitability(game, policy, effort=request.effort, seed=seed)
     opponent = request.reference.policy
     versus = duel(policy, opponent, game, seed=seed, precision=precision)

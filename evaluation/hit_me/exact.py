@@ -53,7 +53,7 @@ def score(request: Request) -> Scores:
     notes = [MIXTURE_NOTE] if gap.kind == "bounded" else []
     figures = gaps(game, gap)
     if is_sampled:
-        precision = request.precision(sampled.PRECISION)
+        precision = request.half_width(sampled.PRECISION)
         versus = duel(request.policy, reference, game, seed=request.seed, precision=precision)
         return request.scores(figures | {"vs_reference": versus.mean}, *notes, by_seat=versus.by_seat)
     figures["vs_reference"] = Figure.exact(found.own_return)

@@ -9,7 +9,7 @@ from handzoo.envs.base.agent import Agent
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.evaluation.hit_me.exploiter import decisions_per_episode, fit_exploiter
 from handzoo.evaluation.matches import MAX_DEALS, duel, gain
-from handzoo.evaluation.protocol import Request, Response, Scorer, gaps
+from handzoo.evaluation.protocol import MAX_EFFORT, Request, Response, Scorer, gaps
 from handzoo.evaluation.sampled import SAMPLED, affordable_episodes, measured, sampled_scores
 from handzoo.evaluation.scorecard import Figure, Scores
 from handzoo.solvers.hit_me.exact import solve
@@ -27,6 +27,7 @@ CURVE_DECISIONS = 200_000
 SOLO_DECISIONS = 8_000_000
 
 SOLO_CURVE_EFFORT = 0.05
+SOLO_AIM = 0.85  # Of a width that was asked for, since the pilot only estimates the variance.
 MIN_DEALS = 100
 
 
@@ -34,7 +35,7 @@ def _exploited_scores(request: Request) -> Scores:
     policy = request.policy
     game = request.game
     seed = request.seed
-    precision = request.precision(PRECISION)
+    precision = request.half_width(PRECISION)
     max_deals = _deals(game, MEASURING_DECISIONS * request.effort)
     versus = duel(policy, request.reference.policy, game, seed=seed, precision=precision, max_deals=max_deals)
     exploiter = request.exploiter or _fitted(request)
@@ -67,13 +68,18 @@ def _quick_return(request: Request) -> dict[str, Figure]:
 
 def _regret(request: Request, effort: float) -> Figure:
     """What optimal play gains over a lone player, on the same deals."""
+    half_width = SOLO_PRECISION / math.sqrt(effort)
+    max_deals = _deals(request.game, SOLO_DECISIONS * effort)
+    if request.precision is not None:
+        half_width = SOLO_AIM * request.precision / 2
+        max_deals = _deals(request.game, SOLO_DECISIONS * MAX_EFFORT)
     return gain(
         solve.solve_alone(request.game).policy,
         request.policy,
         request.game,
         seed=request.seed,
-        precision=SOLO_PRECISION / math.sqrt(effort),
-        max_deals=_deals(request.game, SOLO_DECISIONS * effort),
+        precision=half_width,
+        max_deals=max_deals,
     )
 
 

@@ -24,7 +24,13 @@ def evaluate(
     game: Annotated[str | None, typer.Argument(help=f"{GAME_NAMES}; a run knows its own.")] = None,
     greedy: Annotated[bool, typer.Option("--greedy", help="Score the likeliest action only.")] = False,
     seed: Annotated[int, typer.Option(help="Fixes the samples behind figures that are not exact.")] = 0,
-    effort: Annotated[float, typer.Option(help="Multiplies those samples: slower and tighter.")] = 1.0,
+    effort: Annotated[
+        float | None, typer.Option(help="Multiplies those samples: slower and tighter. Default 1.")
+    ] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(help="Asks for bounds on exploitability this far apart, in place of --effort."),
+    ] = None,
     exploiter: Annotated[
         str | None, typer.Option(metavar="AGENT", help="Bounds exploitability from below, if not exact.")
     ] = None,
@@ -78,6 +84,7 @@ def evaluate(
         greedy=greedy,
         seed=seed,
         effort=effort,
+        precision=precision,
         exploiter=exploiter,
         reference=reference,
         name=agent,
