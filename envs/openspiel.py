@@ -10,6 +10,7 @@ from handzoo.envs.base.agent import Agent, Mixture, PolicyAgent, as_agent, as_mi
 from handzoo.envs.base.catalog import CATALOG, make_game, part
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import TOLERANCE, Masks, Observations, Policy, Probabilities, ask
+from handzoo.envs.base.tally import uncounted
 
 # isort: split
 from open_spiel.python import policy as spiel_policy  # After adapters.spiel, which names a missing extra.
@@ -206,7 +207,8 @@ class _ExportedPolicy(spiel_policy.Policy):  # type: ignore[misc]
             for action in state.history():
                 if earlier.current_player() == state.current_player():
                     beliefs = beliefs * self._answers(earlier)[:, action]
-                earlier.apply_action(action)
+                with uncounted():
+                    earlier.apply_action(action)
         return beliefs if beliefs.any() else weights
 
 
@@ -229,11 +231,13 @@ class OpenSpielPolicy(PolicyAgent):
         decoded = np.asarray(self.game.decode(distinct))
         state_class = self.spiel_game.state_class
         answers = np.empty((len(distinct), self.game.num_actions))
-        for row in range(len(distinct)):
-            seated = state_class.seated(self.game, decoded[[row]])
-            answers[row] = self._chances(state_class(self.spiel_game, seated))
+        with uncounted():  # The policy may look ahead.
+            for row in range(len(distinct)):
+                seated = state_class.seated(self.game, decoded[[row]])
+                answers[row] = self._chances(state_class(self.spiel_game, seated))
         return answers[which]
 
+    @uncounted()
     def for_game(self, game: Game) -> Self:
         """Refuse a policy that answers a real state otherwise than the one rebuilt from its observation."""
         rng = np.random.default_rng(0)

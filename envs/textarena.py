@@ -13,6 +13,7 @@ from handzoo.envs.base.catalog import CATALOG, make_game
 from handzoo.envs.base.entry_points import TEXTARENA_ENTRY_POINTS
 from handzoo.envs.base.game import Game, Moves
 from handzoo.envs.base.seats import seat_name
+from handzoo.envs.base.tally import TALLY
 
 if TYPE_CHECKING:
     import textarena as ta
@@ -109,6 +110,7 @@ class TextEnv(ta.Env):  # type: ignore[misc]
     def _forfeit(self, mover: int) -> None:
         paid = self.game.play(self._env.game_state, np.zeros(1, np.int64), np.full(1, NO_ACTION))
         assert isinstance(paid, Moves)
+        TALLY.decisions += 1
         self._returns += paid.rewards[0]
         self.state.game_info[mover]["invalid_move"] = True
         self._end(f"Player {mover} forfeits, after two replies in a row that named no legal move.")

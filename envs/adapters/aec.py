@@ -18,6 +18,7 @@ from handzoo.envs.base.options import FixedOptions
 from handzoo.envs.base.rng import seed_words
 from handzoo.envs.base.seats import seat_name
 from handzoo.envs.base.set_up import SetUp
+from handzoo.envs.base.tally import TALLY
 from handzoo.envs.engine.kernels import ILLEGAL, NOBODY, TRUNCATED
 from handzoo.envs.illegal import Referee
 from handzoo.envs.render import modes
@@ -159,6 +160,7 @@ class TurnEnv(FixedOptions, AECEnv):  # type: ignore[misc]
         if outcome == ILLEGAL:
             self._referee.object_to(action, self._states)
             self._kernels.play_one(self._rules, self._states, -1, True, self._payments, NOBODY)
+        TALLY.decisions += 1
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = self._no_rewards.copy()
         if (payments := self._payments.tolist()) != self._no_payments:

@@ -10,6 +10,7 @@ import numpy as np
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.base.game import Game, States
 from handzoo.envs.base.policy import Masks, Observations
+from handzoo.envs.base.tally import TALLY
 from handzoo.envs.engine.kernels import ILLEGAL, NOBODY
 
 if TYPE_CHECKING:
@@ -123,6 +124,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         paid = np.zeros(game.players)
         if game.kernels.play_one(game.rules, self.states, action, False, paid, NOBODY) == ILLEGAL:
             raise self._illegal(action)
+        TALLY.decisions += 1
         self._returns = self._returns + paid
         self._rewards = paid
 

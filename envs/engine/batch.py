@@ -15,6 +15,7 @@ from handzoo.envs.base.game import Game, States
 from handzoo.envs.base.options import FixedOptions
 from handzoo.envs.base.policy import Masks, Observations
 from handzoo.envs.base.sizes import checked_count
+from handzoo.envs.base.tally import TALLY
 from handzoo.envs.engine.games import Games
 from handzoo.envs.engine.games import Indices as Indices
 from handzoo.envs.engine.games import starting_rules as starting_rules
@@ -138,6 +139,8 @@ class BatchEnv(FixedOptions):
         while not isinstance(step, Step):
             self._referee.object_to(given.item(step), self._present_states(), step)
             step = self._advance(moves, moving, may_forfeit=True)
+        made = games.count if active is None else int(np.count_nonzero(moving))
+        TALLY.decisions += made
         if games.twins is not None:
             self._deal_apart(step.finished[games.twins[step.finished]], step)
         return step

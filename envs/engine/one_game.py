@@ -15,6 +15,7 @@ from handzoo.envs.base.agent import Agent, PolicyAgent
 from handzoo.envs.base.catalog import CATALOG, part
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations
+from handzoo.envs.base.tally import TALLY
 from handzoo.envs.engine.episodes import MAX_FALSE_STARTS, EpisodeOptions, Episodes
 from handzoo.envs.engine.kernels import ILLEGAL, TERMINATED, TRUNCATED
 
@@ -136,6 +137,7 @@ class OneGame(Episodes):
             self._referee.object_to(action, states)
             self._kernels.play_one(self._rules, states, number, True, self._payments, self.seat)
             outcome = TERMINATED
+        TALLY.decisions += 1
         if outcome < 0 or set_up.watches:
             set_up.after_move(states)
         self.outcome = outcome

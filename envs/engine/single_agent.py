@@ -12,6 +12,7 @@ from handzoo.core.jit import kernel
 from handzoo.envs.base.actions import action_numbers, one_for_each
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import Masks, Observations
+from handzoo.envs.base.tally import TALLY
 from handzoo.envs.engine.episodes import MAX_FALSE_STARTS, EpisodeOptions, Episodes
 from handzoo.envs.engine.games import Indices
 from handzoo.envs.engine.kernels import TERMINATED, TRUNCATED, Array, Moves
@@ -167,8 +168,10 @@ class SingleAgentBatch(Episodes):
         while not isinstance(moves, Moves):
             self._referee.object_to(actions.item(moves), states, games[moves])
             moves = self.game.play(states, games, numbers, may_forfeit=True)
-        self.decisions += len(games)
-        waiting = np.empty(len(games), np.intp)
+        made = len(games)
+        self.decisions += made
+        TALLY.decisions += made
+        waiting = np.empty(made, np.intp)
         count = _settle((self.seats, self._unpaid, self._outcomes), games, tuple(moves), waiting)
         return waiting[:count]
 

@@ -8,6 +8,7 @@ import numpy as np
 from handzoo.envs.adapters.spiel import Outline, SpielState, pyspiel  # type: ignore[attr-defined]
 from handzoo.envs.base.game import States
 from handzoo.envs.base.seats import seat_name
+from handzoo.envs.base.tally import uncounted
 from handzoo.envs.hit_me import rules as logic
 from handzoo.envs.hit_me.game import HitMe
 
@@ -72,8 +73,9 @@ class HitMeState(SpielState):
         for at in places:
             history[at] = stock.pop(min(int(sampler() * len(stock)), len(stock) - 1))
         state = self.get_game().new_initial_state()
-        for action in history:
-            state.apply_action(action)
+        with uncounted():
+            for action in history:
+                state.apply_action(action)
         return state
 
     def words_for(self, player: int, with_recall: bool) -> str:

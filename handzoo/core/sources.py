@@ -6,6 +6,7 @@ nothing: it takes every file that such code may use.
 """
 
 import ast
+import contextlib
 import functools
 import hashlib
 import importlib.util
@@ -53,6 +54,17 @@ def package_hash(*modules: str) -> str:
     for package in {"handzoo", *map(_top, modules)}:
         files |= _files_of(package, left_out=layers[highest + 1 :])
     return _digest(files)
+
+
+def imports_in(source: bytes, package: str) -> Iterator[tuple[str, str | None]]:
+    """Each module that the source of a module in `package` imports, with any name taken from it."""
+    for node in _statements(ast.parse(source).body):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, None) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with contextlib.suppress(ImportError):  # A relative import that leads out of every package.
+                parent = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from ((parent, alias.name) for alias in node.names)
 
 
 def _digest(files: dict[str, Path]) -> str:
@@ -105,16 +117,10 @@ def _is_source(path: Path) -> bool:
 def _imports(module: str, modified_at: int) -> list[str]:
     path = _required_file(module)
     package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    imported: list[str] = []
-    for node in _statements(ast.parse(path.read_bytes()).body):
-        if isinstance(node, ast.Import):
-            imported += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            parent = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            for alias in node.names:
-                child = f"{parent}.{alias.name}"
-                imported.append(child if _source_file(child) else parent)
-    return imported
+    return [
+        f"{parent}.{member}" if member and _source_file(f"{parent}.{member}") else parent
+        for parent, member in imports_in(path.read_bytes(), package)
+    ]
 
 
 def _statements(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:

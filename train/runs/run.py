@@ -27,9 +27,11 @@ from handzoo.envs.base.agent import Agent, has_actor
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
+from handzoo.envs.base.tally import uncounted
 from handzoo.evaluation import Figure, Scorecard, curve_point, evaluate
 from handzoo.evaluation.scoring import checked_effort
 from handzoo.train.runs import folders
+from handzoo.train.runs.counting import DecisionCount
 from handzoo.train.runs.curve import Curve, by_name
 
 __all__ = ["Checkpoint", "Run"]
@@ -54,7 +56,7 @@ class Run:
         name: The experiment's name, by which a report groups runs. By default it is the game's.
         learner: The algorithm's name.
         seed: The run's random seed, which also fixes the samples of its scorecard.
-        budget: The decisions that it may use. Logging past this warns.
+        budget: The decisions that it may use. The run warns if it logs or makes more.
         greedy: How the agent is meant to play. By default it is greedy where nothing is hidden.
         config: Any mapping that JSON can hold, to be kept.
         resume: Go on from the folder's checkpoint, which `restore` gives.
@@ -116,6 +118,7 @@ class Run:
         self._decisions = 0
         self._note = ""  # Beside the progress bar.
         self._has_tried_storing = False
+        self._has_warned_of_budget = False
         self._lock = folders.lock(self.folder, self._record, resume)
         try:
             self._open()
@@ -132,6 +135,7 @@ class Run:
     def close(self) -> None:
         """Let go of the folder. A run that has not finished can be resumed."""
         self._progress.close()
+        self._count.stop()
         self._lock.release()
 
     def log(
@@ -164,7 +168,7 @@ class Run:
                 raise HandzooError(
                     f"The second argument must be a policy, not {policy!r}. Scores need names."
                 )
-            with self._clock_stopped():
+            with self._not_learning():
                 rows += self._measure(resolve(policy, self.game))
         if not rows:
             self._progress.update(self._decisions, self._note)
@@ -174,7 +178,7 @@ class Run:
         self._note = ", ".join(map(str, rows[:3]))
         self._progress.update(self._decisions, self._note)
         if self._on_log is not None:
-            with self._clock_stopped():
+            with self._not_learning():
                 self._on_log(by_name(points))
         return by_name(points)
 
@@ -203,10 +207,12 @@ class Run:
             "decisions": self._decisions,
             "seconds": self._seconds(),
             "points": self._curve.length,
+            "counted_decisions": self._count.total,
             "state": _as_json("state", state),
         }
         self._curve.sync()
         write_tensors(self.folder / run_format.CHECKPOINT, arrays, notes)
+        self._awaits_restore = False
 
     def restore(self) -> Checkpoint | None:
         """The last checkpoint. The curve has been cut back to it.
@@ -221,6 +227,10 @@ class Run:
             {'epoch': 1}
         """
         tensors, notes = self._read_checkpoint()
+        if self._awaits_restore:
+            # The learner has been setting up again, which the checkpoint's count holds already.
+            self._count.rewind()
+            self._awaits_restore = False
         return Checkpoint(notes["decisions"], tensors, notes["state"]) if notes else None
 
     def finish(self, policy: AgentLike | None = None, *, scorecard: Scorecard | None = None) -> Scorecard:
@@ -238,25 +248,26 @@ class Run:
             ...     float(run.finish("solved").solved_rate)
             1.0
         """
-        self._require_open()
+        self._advance(self._decisions)
         self._progress.close()
         record = self._record
         weights = self.folder / run_format.WEIGHTS
-        agent = None if policy is None else resolve(policy, self.game)
-        if scorecard is not None or agent is None:
-            self._require_own(scorecard)
-        stored = None if agent is None else self._as_stored(agent)
-        if stored is None:
-            weights.unlink(missing_ok=True)  # An earlier attempt's, if that was killed while it was scored.
-        else:
-            storing.write_agent(weights, stored, self.game)
-        if scorecard is None:
-            assert agent is not None
-            scorecard = self._score(stored or agent)
+        with self._not_learning():
+            agent = None if policy is None else resolve(policy, self.game)
+            if scorecard is not None or agent is None:
+                self._require_own(scorecard)
+            stored = None if agent is None else self._as_stored(agent)
+            if stored is None:
+                weights.unlink(missing_ok=True)  # An earlier attempt's, killed while it was scored.
+            else:
+                storing.write_agent(weights, stored, self.game)
+            if scorecard is None:
+                assert agent is not None
+                scorecard = self._score(stored or agent)
         if run_format.is_foreign(scorecard.agent, record):
             scorecard = dataclasses.replace(scorecard, agent=record.title)
         self._require_open()
-        self._amend_record(decisions=self._decisions or None)
+        self._amend_record(decisions=self._decisions or None, counted_decisions=self._count.total or None)
         _write_json(self.folder / run_format.SCORECARD, scorecard.to_dict())
         if stored is not None:
             (self.folder / run_format.CHECKPOINT).unlink(missing_ok=True)
@@ -278,6 +289,8 @@ class Run:
         self._decisions = notes.get("decisions", 0)
         self._began = time.perf_counter() - notes.get("seconds", 0.0)
         self._progress = Progress(f"training {self._record.name}", self._record.budget)
+        self._awaits_restore = bool(notes)
+        self._count = DecisionCount(notes.get("counted_decisions", 0))  # Formats 1 and 2 had no count.
 
     def _amend_record(self, **changes: Any) -> None:
         """The stored record keeps the versions that the run began with."""
@@ -338,12 +351,15 @@ class Run:
 
     def _advance(self, decisions: int) -> None:
         self._require_open()
-        previous = self._decisions
+        self._decisions = whole_number("decisions, which counts up,", decisions, self._decisions)
         budget = self._record.budget
-        self._decisions = whole_number("decisions, which counts up,", decisions, previous)
-        if budget is not None and previous <= budget < self._decisions:
+        used = max(self._decisions, self._count.total or 0)
+        if budget is not None and used > budget and not self._has_warned_of_budget:
+            self._has_warned_of_budget = True
             warnings.warn(
-                f"The run in {self.folder} is past its budget of {budget:,} decisions.", stacklevel=3
+                f"The run in {self.folder} is past its budget of {budget:,} decisions: it has made {used:,}, "
+                "counting every seat's moves.",
+                stacklevel=3,
             )
 
     def _require_open(self) -> None:
@@ -353,11 +369,12 @@ class Run:
         return float(time.perf_counter() - self._began)
 
     @contextlib.contextmanager
-    def _clock_stopped(self) -> Iterator[None]:
-        """A curve's seconds count learning, and not the scoring of it."""
+    def _not_learning(self) -> Iterator[None]:
+        """A curve's seconds and a run's decisions count learning, and not the scoring of it."""
         stopped = time.perf_counter()
         try:
-            yield
+            with uncounted():
+                yield
         finally:
             self._began += time.perf_counter() - stopped
 
