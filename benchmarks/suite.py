@@ -3,6 +3,7 @@
     python benchmarks/suite.py TASK LEARNER... [--set KEY=VALUE] [--effort X]
     python docs/results.py
 
+With `--set budget=N` alone, the runs are published at that budget, for reports and `published:LEARNER`.
 Each run is recorded with this checkout's commit, and the `handzoo train` command that gives the same run.
 A run that the data already has is skipped, so this can be stopped and started again.
 """

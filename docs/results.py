@@ -11,10 +11,11 @@ from matplotlib.figure import Figure as Plot
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 import handzoo
-from handzoo.evaluation import Figure
+from handzoo.evaluation import Figure, comparing
 from handzoo.evaluation.report import charts, published
 from handzoo.evaluation.report.groups import Group, grouped
 from handzoo.evaluation.report.table import LOWER, UPPER, Row, rows_of
+from handzoo.evaluation.report.verdicts import cells as verdict_cells
 
 PAGE = Path(__file__).with_name("suite.md")
 PICTURE = Path(__file__).parent / "images" / "suite-v1.svg"
@@ -44,9 +45,14 @@ def table(header, lines):
     return "".join(f"| {' | '.join(line)} |\n" for line in [header, ["---"] * len(header), *lines])
 
 
-def results(task, runs):
-    """Of the task's metric. Learners come before baselines, and the best first."""
-    groups = grouped([each for each in runs if each.run.name == task.name], []).get(task.game, [])
+def groups_of(task, runs, budget):
+    chosen = [each for each in runs if (each.run.name, each.run.budget) == (task.name, budget)]
+    return grouped(chosen, []).get(task.game, [])
+
+
+def results(task, runs, budget=None):
+    """Of the task's metric. Learners come before baselines, in the order of their figures."""
+    groups = groups_of(task, runs, budget or task.budget)
     by_label = {group.label: group for group in groups}
     by_agent = {}
     for row in rows_of(task.game, groups):
@@ -83,7 +89,7 @@ def of_kind(width):
 def optimizers():
     task = TASKS[0]
     lines = []
-    for result in results(task, published.runs(as_shipped=False)):
+    for result in results(task, published.runs() + published.variants()):
         if result.group and result.run.algorithm == "mmd":
             settings = result.run.config["mmd"]
             recipe = [f"`{settings['optimizer']}`", str(settings["learning_rate"])]
@@ -92,7 +98,7 @@ def optimizers():
 
 
 def central():
-    runs = [each for each in published.runs(as_shipped=False) if "central" in each.run.algorithm]
+    runs = [each for each in published.variants() if "central" in each.run.algorithm]
     lines = []
     for task in TASKS:
         for result in results(task, runs):
@@ -104,12 +110,42 @@ def central():
     return table(["task", "agent", "exact, or lower bound", "upper bound", "seconds"], lines)
 
 
+def tenth():
+    runs = published.runs()
+    lines = [
+        [f"`{task.name}`", f"{result.run.budget:,}", result.run.algorithm, *map(cell, result.rows)]
+        for task in TASKS
+        for result in results(task, runs, task.budget // 10)
+        if result.group
+    ]
+    return table(["task", "budget", "agent", "result"], lines)
+
+
+def verdicts():
+    """The learner `mmd` against `ppo`, which are the two that ran on every task."""
+    runs = published.runs()
+    lines = []
+    for task in TASKS:
+        for budget in (task.budget, task.budget // 10):
+            by_learner = {group.runs[0].run.learner: group for group in groups_of(task, runs, budget)}
+            if by_learner:
+                comparison = comparing.between(by_learner["mmd"], by_learner["ppo"])
+                closer = {"first": "mmd", "second": "ppo"}.get(comparison.verdict, "undecided")
+                *_, p_value, improvement, would_help = verdict_cells(comparison)
+                lines.append([f"`{task.name}`", f"{budget:,}", closer, p_value, improvement, would_help])
+    return table(
+        ["task", "budget", "closer to optimal", "p", "probability that `mmd` is closer", "would help"], lines
+    )
+
+
 def page():
     tasks = ([f"`{task.name}`", str(task.game), f"`{task.metric}`", f"{task.budget:,}"] for task in TASKS)
     blocks = {
         "tasks": table(["task", "game", "metric", "budget"], tasks),
         "exact": table(["task", "agent", "result", "seconds"], of_kind(1)),
         "bounded": table(["task", "agent", "lower bound", "upper bound", "seconds"], of_kind(2)),
+        "tenth": tenth(),
+        "verdicts": verdicts(),
         "optimizers": optimizers(),
         "central": central(),
     }

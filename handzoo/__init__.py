@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from handzoo.envs.base.game import Game
     from handzoo.envs.base.policy import Policy
     from handzoo.evaluation import evaluate
+    from handzoo.evaluation.comparing import compare
     from handzoo.evaluation.oracle import (
         action_values,
         beliefs,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
         payoffs,
         sample_states,
     )
+    from handzoo.evaluation.report.listing import results
     from handzoo.games import game
     from handzoo.single_agent import vec_env
     from handzoo.solvers.protocol import solve
@@ -40,6 +42,7 @@ __all__ = [
     "agents",
     "beliefs",
     "best_response",
+    "compare",
     "configs",
     "cross_play",
     "envs",
@@ -47,6 +50,7 @@ __all__ = [
     "evaluation",
     "game",
     "payoffs",
+    "results",
     "sample_states",
     "solve",
     "suite",
@@ -63,8 +67,10 @@ _HOMES = {
     "HandzooError": ("core.errors", "HandzooError"),
     "Policy": ("envs.base.policy", "Policy"),
     "Run": ("train.runs.run", "Run"),
+    "compare": ("evaluation.comparing", "compare"),
     "evaluate": ("evaluation", "evaluate"),
     "game": ("envs.base.catalog", "make_game"),
+    "results": ("evaluation.report.listing", "results"),
     "solve": ("solvers.protocol", "solve"),
     "suite": ("configs.suite", "suite"),
     "vec_env": ("single_agent", "vec_env"),

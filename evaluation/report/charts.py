@@ -8,18 +8,18 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from handzoo.core.errors import require
-from handzoo.core.stats import Estimate, Floats, estimate_curve
 from handzoo.envs.base.game import Game
-from handzoo.evaluation.report.groups import Curve, Group, Series
-from handzoo.evaluation.report.table import baselines, without_repeats
+from handzoo.evaluation.report.curves import Pooled, pool
+from handzoo.evaluation.report.groups import Group, Series
+from handzoo.evaluation.report.scored import decisions_used
+from handzoo.evaluation.report.table import Baseline, baselines, shown_metrics
 from handzoo.evaluation.report.text import printable
-from handzoo.evaluation.scorecard import Scores
 
 # These stay distinct for colour-blind readers. Any more are spread round the colour wheel.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+MARKERS = "os^vDPX"
+FEW_POINTS = 30  # More than this get small marks.
 OPTIMA = {"exploitability": 0, "nash_conv": 0, "regret": 0, "blunder_count": 0, "solved_rate": 1}
 # These fall through orders of magnitude, so their axes are logarithmic down to here, and linear on to zero.
 LINEAR_BELOW = {"exploitability": 0.001, "nash_conv": 0.001, "regret": 0.001, "blunder_count": 1}
@@ -54,7 +54,6 @@ NO_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("Creator", 
 GOLDEN_TURN = 0.618  # Hues this far apart never repeat, and stay well spread.
 LEGEND_CHARACTERS = 66  # Across the chart.
 LEGEND_KEY_CHARACTERS = 5
-LARGEST_DRAWN = 1e100  # A loss on its way to infinity would overflow the arithmetic of the axes.
 
 
 class Chart(NamedTuple):
@@ -71,29 +70,22 @@ class Line(NamedTuple):
     """One group's part of a chart."""
 
     group: Group
-    by_seed: Sequence[Curve]
+    pooled: Pooled
 
     @property
-    def has_gaps(self) -> bool:
-        """Whether any seed logged a value that cannot be drawn."""
-        return not all(_is_drawable(value) for curve in self.by_seed for value in curve.values())
-
-    def pooled(self) -> tuple[Floats, Estimate]:
-        """Decisions, and the estimate over seeds at each. It is NaN wherever any seed cannot be drawn.
-
-        An interquartile mean would drop a diverged seed as an outlier, and show a healthy curve.
-        """
-        zeroed = [
-            {decisions: value if _is_drawable(value) else 0.0 for decisions, value in curve.items()}
-            for curve in self.by_seed
-        ]
-        grid, estimate = estimate_curve(zeroed)
-        is_gap = np.zeros(len(grid), bool)
-        for curve in self.by_seed:
-            logged_at = sorted(curve)
-            is_missing = [float(not _is_drawable(curve[decisions])) for decisions in logged_at]
-            is_gap |= np.interp(grid, logged_at, is_missing) > 0
-        return grid, Estimate(*(np.where(is_gap, np.nan, values) for values in estimate))
+    def label(self) -> str:
+        """The group's, with anything that makes its place on the chart doubtful."""
+        runs = [scored.run for scored in self.group.runs]
+        doubts = {
+            "with gaps": self.pooled.has_gaps,
+            "self-reported": self.group.is_self_reported,
+            "past its budget": self.group.is_past_budget,
+            "made more decisions than it logged": any(
+                decisions_used(run) != run.decisions for run in runs if run.decisions
+            ),
+        }
+        words = ", ".join(doubt for doubt, holds in doubts.items() if holds)
+        return printable(self.group.label) + (f" ({words})" if words else "")
 
 
 def colour(group: int) -> str:
@@ -104,12 +96,13 @@ def colour(group: int) -> str:
     return "#" + bytes(int(255 * part) for part in red_green_blue).hex()
 
 
-def charts_of(game: Game, groups: Sequence[Group]) -> Iterator[Chart]:
+def charts_of(game: Game, groups: Sequence[Group], main_metric: str) -> Iterator[Chart]:
     """Draw one game's learning curves.
 
     Args:
         game: The game of all the groups.
-        groups: Each is a line: the interquartile mean of its seeds, within a band.
+        groups: Each is drawn as the interquartile mean of its seeds, with their interval.
+        main_metric: Its chart comes first. Numbers that learners logged themselves come last.
 
     Yields:
         A chart for each series that any run logged, but for those that are multiples of another.
@@ -117,10 +110,11 @@ def charts_of(game: Game, groups: Sequence[Group]) -> Iterator[Chart]:
     lines: dict[Series, list[Line]] = collections.defaultdict(list)
     for group in groups:
         for series, by_seed in group.curves().items():
-            lines[series].append(Line(group, by_seed))
-    for series, drawn in lines.items():
+            lines[series].append(Line(group, pool(by_seed)))
+    for series in sorted(lines, key=lambda series: (series.metric != main_metric, series.method == "logged")):
+        drawn = lines[series]
         known_alike = (other.metric for other in lines if other.method == series.method)
-        if series.metric not in without_repeats(game, known_alike):
+        if series.metric not in shown_metrics(game, known_alike, main_metric):
             continue
         with require("matplotlib.style", "train").context(["default", STYLE]):
             figure = _figure(game, series, drawn, baselines(groups))
@@ -138,22 +132,22 @@ def saved(figure: Any, kind: str, **metadata: str) -> bytes:
     return file.getvalue()
 
 
-def _is_drawable(value: float) -> bool:
-    return abs(value) <= LARGEST_DRAWN  # False for NaN too.
-
-
 def _notes(series: Series, lines: Sequence[Line]) -> list[str]:
     notes = [METHOD_NOTES.get(series.method, series.method)]
     if series.metric in OPTIMA:
         notes.append("higher is better" if OPTIMA[series.metric] else "lower is better")
     if series.metric in LINEAR_BELOW:
         notes.append(f"logarithmic above {LINEAR_BELOW[series.metric]}")
-    if any(line.has_gaps for line in lines):
+    if any(len(line.pooled.stretches) > 1 for line in lines):
+        notes.append("marks are measured points, and only close ones are joined")
+    if any(len(line.pooled.strays.decisions) for line in lines):
+        notes.append("a faint dot is one seed, where others have no point")
+    if any(line.pooled.has_gaps for line in lines):
         notes.append("a gap is where a seed logged NaN, or a value too large to draw")
     return notes
 
 
-def _figure(game: Game, series: Series, lines: Sequence[Line], beside: Mapping[str, Scores]) -> Any:
+def _figure(game: Game, series: Series, lines: Sequence[Line], beside: Mapping[str, Baseline]) -> Any:
     ticker = require("matplotlib.ticker", "train")
     figure = require("matplotlib.figure", "train").Figure(figsize=(4.9, 3))
     axes = figure.add_axes((0.14, 0.15, 0.83, 0.82))
@@ -176,26 +170,48 @@ def _figure(game: Game, series: Series, lines: Sequence[Line], beside: Mapping[s
 
 
 def _draw_line(axes: Any, line: Line) -> Any:
-    decisions, estimate = line.pooled()
+    """A mark for each point. Close points are joined within a band, and a lone one has a bar."""
+    pooled = line.pooled
+    decisions = pooled.decisions
+    iqm, low, high = pooled.estimate
     shade = colour(line.group.number)
-    label = printable(line.group.label) + (" (with gaps)" if line.has_gaps else "")
-    # Without a marker, a point with no neighbour would not show.
-    marker = "." if len(decisions) < 4 or line.has_gaps else ""
-    axes.fill_between(decisions, estimate.low, estimate.high, color=shade, alpha=0.2, linewidth=0)
-    (drawn,) = axes.plot(decisions, estimate.iqm, color=shade, marker=marker, zorder=3, label=label)
+    for stretch in pooled.stretches:
+        if len(decisions[stretch]) > 1:
+            axes.fill_between(
+                decisions[stretch], low[stretch], high[stretch], color=shade, alpha=0.2, linewidth=0
+            )
+            axes.plot(decisions[stretch], iqm[stretch], color=shade, linewidth=1, zorder=3)
+        else:
+            axes.vlines(decisions[stretch], low[stretch], high[stretch], color=shade, alpha=0.4, linewidth=2)
+    axes.plot(*pooled.strays, color=shade, alpha=0.4, linestyle="", marker=".", markersize=2)
+
+    marker = MARKERS[line.group.number % len(MARKERS)]
+    size = 4.5 if len(decisions) <= FEW_POINTS else 2
+    # Hollow, so that groups which were measured at the same points do not hide each other.
+    (marks,) = axes.plot(
+        decisions,
+        iqm,
+        color=shade,
+        linestyle="",
+        marker=marker,
+        markersize=size,
+        fillstyle="none",
+        zorder=4,
+        label=line.label,
+    )
     axes.update_datalim([(at, 0) for at in decisions], updatey=False)  # A gap at the end is shown too.
-    return drawn
+    return marks
 
 
-def _draw_levels(axes: Any, game: Game, metric: str, beside: Mapping[str, Scores]) -> list[Any]:
+def _draw_levels(axes: Any, game: Game, metric: str, beside: Mapping[str, Baseline]) -> list[Any]:
     """Horizontal lines for the optimum and the baselines."""
     levels = []
     if metric in OPTIMA:
         levels.append(axes.axhline(OPTIMA[metric], color="#111111", linewidth=1, label="optimum"))
     elif metric == "vs_reference" and game.players > 1:  # Over all seats, the reference ties with itself.
         levels.append(axes.axhline(0, color="#111111", linewidth=1, label="reference"))
-    for (name, scores), dashes in zip(beside.items(), itertools.cycle((":", "--", "-."))):
-        known = scores.figures.get(metric)
+    for (name, baseline), dashes in zip(beside.items(), itertools.cycle((":", "--", "-."))):
+        known = baseline.scores.figures.get(metric)
         if known is None:
             continue
         is_bound = known.value is None

@@ -17,7 +17,7 @@ def between(game: Game, groups: Sequence[Group], left_out: list[str]) -> CrossPl
 
     Args:
         game: The game of all the groups.
-        groups: Those that have no stored agent do not play.
+        groups: Those that have no stored agent, or are past their budget, do not play.
         left_out: Gains a sentence for each agent that cannot be loaded or played.
 
     Returns:
@@ -26,7 +26,7 @@ def between(game: Game, groups: Sequence[Group], left_out: list[str]) -> CrossPl
     players: dict[str, Agent] = {}
     for group in groups:
         run = _first_with_an_agent(group)
-        if run is None:
+        if run is None or group.is_past_budget:
             continue
         try:
             players[f"{group.label}, seed {run.seed}"] = agents.load(run.folder)

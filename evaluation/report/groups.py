@@ -7,10 +7,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from handzoo.envs.base.game import Game
-from handzoo.evaluation.report.published import Scored
+from handzoo.evaluation.report.scored import (
+    FINGERPRINT_SHOWN,
+    Scored,
+    allowance,
+    decisions_used,
+    has_our_config,
+    is_past_budget,
+    is_self_reported,
+)
 
 Curve = dict[int, float]  # Values by decisions.
 Settings = dict[str, Any]
+
+# What labels call the fingerprints. That of the reference is part of its name.
+FINGERPRINT_KEYS = {"learner": "code", "opponent": "opponent_version"}
 
 
 class Series(NamedTuple):
@@ -48,7 +59,47 @@ class Group:
     @property
     def decisions(self) -> int | None:
         """The most that any of its runs used."""
-        return max((scored.run.decisions for scored in self.runs if scored.run.decisions), default=None)
+        return max(decisions_used(scored.run) or 0 for scored in self.runs) or None
+
+    @property
+    def game(self) -> Game:
+        """The game that its runs share."""
+        return self.runs[0].run.game
+
+    @property
+    def reference(self) -> str:
+        """The reference that its runs share."""
+        return self.runs[0].reference
+
+    @property
+    def allowance(self) -> int | None:
+        """The budget at which it is compared."""
+        return max(allowance(scored.run) or 0 for scored in self.runs) or None
+
+    @property
+    def is_published(self) -> bool:
+        """Whether its runs are the suite's, and not the user's."""
+        return self.runs[0].is_published
+
+    @property
+    def is_self_reported(self) -> bool:
+        """Whether the decisions of any run rest on its learner's own word."""
+        return any(is_self_reported(scored.run) for scored in self.runs)
+
+    @property
+    def is_past_budget(self) -> bool:
+        """Whether any run used more than its budget."""
+        return any(is_past_budget(scored.run) for scored in self.runs)
+
+    @property
+    def effort(self) -> float | None:
+        """The least that any of its scorecards records."""
+        return min((scored.card.effort for scored in self.runs if scored.card.effort), default=None)
+
+    @property
+    def precision(self) -> float | None:
+        """The widest that any of its scorecards records."""
+        return max((scored.card.precision for scored in self.runs if scored.card.precision), default=None)
 
     def curves(self) -> dict[Series, list[Curve]]:
         """For each series, the curve of every run that logged it."""
@@ -86,8 +137,7 @@ def grouped(runs: Iterable[Scored], left_out: list[str]) -> dict[Game, list[Grou
     pools: dict[Game, dict[str, dict[int, Scored]]] = collections.defaultdict(dict)
     for scored in runs:
         run = scored.run
-        settings = json.dumps(_settings(scored), sort_keys=True)
-        by_seed = pools[run.game].setdefault(settings, {})
+        by_seed = pools[run.game].setdefault(_pool_key(scored), {})
         first = by_seed.setdefault(run.seed, scored)
         if first is not scored:
             left_out.append(f"The run in {run.folder} repeats the settings and seed of {first.run.folder}.")
@@ -95,20 +145,47 @@ def grouped(runs: Iterable[Scored], left_out: list[str]) -> dict[Game, list[Grou
     return {game: _labelled(by_settings.values(), numbers) for game, by_settings in pools.items()}
 
 
+def labels_of(runs: Sequence[Scored]) -> list[str]:
+    """The label of each run's group, in the order of `runs`."""
+    groups = [group for of_game in grouped(runs, []).values() for group in of_game]
+    labels = {(group.game, _pool_key(group.runs[0])): group.label for group in groups}
+    return [labels[scored.run.game, _pool_key(scored)] for scored in runs]
+
+
+def flattened(table: Mapping[str, Any], prefix: str = "") -> Settings:
+    """Nested tables as one, whose keys are joined by dots."""
+    flat: Settings = {}
+    for key, value in table.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def _pool_key(scored: Scored) -> str:
+    """All that must be equal for two runs of a game to be pooled."""
+    fingerprints = scored.run.fingerprints
+    # An agent with a fingerprint is the same one wherever its folder has been moved to.
+    paths = {"opponent", "reference"} & set(fingerprints)
+    settings = {key: value for key, value in _settings(scored).items() if key not in paths}
+    return json.dumps([settings, fingerprints], sort_keys=True)
+
+
 def _settings(scored: Scored) -> Settings:
-    """All that must be equal for two runs to be pooled."""
+    """What was asked of a run, in the words of a label. How it turned out is no part of this."""
     run = scored.run
     facts = {
         "name": run.name,
         "learner": f"{run.algorithm} (published)" if scored.is_published else run.algorithm,
         "budget": run.budget,
-        "play": scored.card.play,
-        "reference": scored.card.scores.reference_id,
+        # Not the scorecard's, which says "sampled" whenever the result happens to be a mixture.
+        "play": "greedy" if run.greedy else "sampled",
+        "reference": scored.reference,
     }
-    config = _flat(run.config)
-    is_our_config = {"game", "opponent", "learner"} <= set(config) and config["learner"] == run.learner
+    config = flattened(run.config)
     # In our configs, these keys are among the facts or change no weight.
-    ignored = {*facts, "keep_agents"} if is_our_config else set()
+    ignored = {*facts, "keep_agents"} if has_our_config(run) else set()
+    for role, key in FINGERPRINT_KEYS.items():
+        if role in run.fingerprints:
+            facts[key] = run.fingerprints[role][:FINGERPRINT_SHOWN]
 
     settings = {}
     for key, value in config.items():
@@ -116,13 +193,6 @@ def _settings(scored: Scored) -> Settings:
         if not (is_seed or key in ignored or (key, value) in facts.items()):
             settings[f"config.{key}" if key in facts else key] = value
     return settings | facts
-
-
-def _flat(table: Mapping[str, Any], prefix: str = "") -> Settings:
-    flat: Settings = {}
-    for key, value in table.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
 
 
 def _labelled(pools: Iterable[dict[int, Scored]], numbers: dict[str, int]) -> list[Group]:

@@ -9,10 +9,12 @@ from pathlib import Path
 from handzoo.core.errors import require
 from handzoo.core.stats import FEWEST_FOR_CONFIDENCE
 from handzoo.envs.base.game import Game
+from handzoo.evaluation.comparing import Comparison
 from handzoo.evaluation.oracle import CrossPlay
+from handzoo.evaluation.report import verdicts
 from handzoo.evaluation.report.charts import Chart, colour
 from handzoo.evaluation.report.groups import CommonBlunder, Group
-from handzoo.evaluation.report.table import Row, baselines, counted, task_name, without_repeats
+from handzoo.evaluation.report.table import Row, baselines, counted, shown_metrics, task_name
 from handzoo.evaluation.report.text import printable
 
 TEMPLATE = Path(__file__).with_name("page.html")
@@ -29,6 +31,7 @@ class Section:
     rows: Sequence[Row]
     headline: str  # Its main metric.
     charts: Sequence[Chart]
+    comparisons: Sequence[Comparison]
     cross_play: CrossPlay | None
 
     @property
@@ -41,7 +44,7 @@ class Section:
 
     @property
     def metrics(self) -> list[str]:
-        return without_repeats(self.game, (row.metric for row in self.rows))
+        return shown_metrics(self.game, (row.metric for row in self.rows), self.headline)
 
     @property
     def baselines(self) -> list[str]:
@@ -50,6 +53,9 @@ class Section:
     @property
     def references(self) -> list[str]:
         return list(dict.fromkeys(row.reference for row in self.rows))
+
+    def decisions(self, group: Group) -> str:
+        return next((row.describe_decisions() for row in self.rows if row.agent == group.label), "")
 
     @property
     def blunders(self) -> list[tuple[Group, CommonBlunder]]:
@@ -76,6 +82,7 @@ def page(sections: Sequence[Section], left_out: Sequence[str]) -> str:
         agents=list(dict.fromkeys(row.agent for row in baselines_last)),
         left_out=left_out,
         fewest_for_confidence=FEWEST_FOR_CONFIDENCE,
+        verdicts=verdicts,
         colour=colour,
         counted=counted,
         base64=lambda data: base64.b64encode(data).decode(),

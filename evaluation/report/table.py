@@ -35,6 +35,10 @@ class Row:
     high: float | None
     interval: str | None  # What `low` and `high` are: "95%", or the "range" of too few seeds for that.
     decisions: int | None  # The most that a run used.
+    self_reported: bool | None  # Whether that of any run rests on its learner's own word.
+    past_budget: bool | None
+    effort: float | None  # The least that a scorecard records.
+    precision: float | None  # The widest that a scorecard records.
 
     def to_dict(self) -> dict[str, Any]:
         """The row, as `handzoo report --json` prints it."""
@@ -58,6 +62,18 @@ class Row:
             return ""
         return f"[{self.interval} {self._number(self.low)} to {self._number(self.high)}]"
 
+    def describe_kind(self) -> str:
+        """How each run's figure is known, and how much work went into one that is not exact."""
+        return self.kind if self.kind == "exact" else describe_scoring(self.kind, self.effort, self.precision)
+
+    def describe_decisions(self) -> str:
+        """The decisions used, with their marks. Nothing, if there is neither a count nor a budget."""
+        if self.decisions is None and self.budget is None:
+            return ""
+        return describe_decisions(
+            self.decisions, self_reported=bool(self.self_reported), past_budget=bool(self.past_budget)
+        )
+
     def _number(self, value: float) -> str:
         return f"{value:,.1f}" if self.metric == "blunder_count" else str(Figure.exact(value))
 
@@ -67,9 +83,21 @@ class _Subject(NamedTuple):
 
     task: str
     agent: str
+    reference: str
     seeds: int | None = None
     budget: int | None = None
     decisions: int | None = None
+    self_reported: bool | None = None
+    past_budget: bool | None = None
+    effort: float | None = None
+    precision: float | None = None
+
+
+class Baseline(NamedTuple):
+    """A baseline's scores, and the reference that it met."""
+
+    scores: Scores
+    reference: str
 
 
 def distance_metric(game: Game) -> str:
@@ -77,11 +105,11 @@ def distance_metric(game: Game) -> str:
     return {1: "regret", 2: "exploitability"}.get(game.players, "nash_conv")
 
 
-def without_repeats(game: Game, metrics: Iterable[str]) -> list[str]:
-    """Regret, exploitability and NashConv are multiples of each other, so one of them is enough."""
-    names = list(dict.fromkeys(metrics))
-    suited = distance_metric(game)
-    repeats = DISTANCES - {suited} if suited in names else set()
+def shown_metrics(game: Game, metrics: Iterable[str], main: str) -> list[str]:
+    """The main metric first. Regret, exploitability and NashConv are multiples, so one of them is enough."""
+    names = sorted(dict.fromkeys(metrics), key=lambda name: name != main)
+    kept = main if main in DISTANCES else distance_metric(game)
+    repeats = DISTANCES - {kept} if kept in names else set()
     return [name for name in names if name not in repeats]
 
 
@@ -95,21 +123,34 @@ def counted(count: int | None) -> str:
     return f"{count:,}" if count else ""
 
 
-def baselines(groups: Sequence[Group]) -> dict[str, Scores]:
+def describe_decisions(decisions: int | None, *, self_reported: bool, past_budget: bool = False) -> str:
+    """The decisions that a group used, with what a reader must know of them."""
+    marks = ["self-reported"] * self_reported + ["past its budget"] * past_budget
+    count = counted(decisions) or "unknown"
+    return f"{count} ({', '.join(marks)})" if marks else count
+
+
+def describe_scoring(kind: str, effort: float | None, precision: float | None) -> str:
+    """A kind of figure, with the effort or the precision that its scorecards record."""
+    asked = {"effort": effort, "precision": precision}
+    return ", ".join([kind, *(f"{name} {value:g}" for name, value in asked.items() if value is not None)])
+
+
+def baselines(groups: Sequence[Group]) -> dict[str, Baseline]:
     """The scorecards' baselines, under labels that no group has, and apart for each reference."""
     # The user's own cards come last, and so prevail over the published ones.
-    cards = [scored.card for group in reversed(groups) for scored in group.runs]
-    has_several_references = len({card.scores.reference_id for card in cards}) > 1
+    cards = [(scored.card, group.reference) for group in reversed(groups) for scored in group.runs]
+    has_several_references = len({group.reference for group in groups}) > 1
     learners = {group.label.partition(" (")[0] for group in groups}
     found = {}
-    for card in cards:
+    for card, reference in cards:
         for name, scores in card.baselines.items():
             words = []
             if name in learners:
                 words.append("baseline")
             if has_several_references:
-                words.append(f"reference={scores.reference_id}")
-            found[f"{name} ({', '.join(words)})" if words else name] = scores
+                words.append(f"reference={reference}")
+            found[f"{name} ({', '.join(words)})" if words else name] = Baseline(scores, reference)
     return found
 
 
@@ -127,13 +168,19 @@ def rows_of(game: Game, groups: Sequence[Group]) -> Iterator[Row]:
         subject = _Subject(
             task=group.name,
             agent=group.label,
+            reference=group.reference,
             seeds=len(group.runs),
             budget=group.budget,
             decisions=group.decisions,
+            self_reported=group.is_self_reported,
+            past_budget=group.is_past_budget,
+            effort=group.effort,
+            precision=group.precision,
         )
         yield from _rows(game, subject, [scored.card.scores for scored in group.runs])
-    for name, scores in baselines(groups).items():
-        yield from _rows(game, _Subject(task=task_name(groups), agent=name), [scores])
+    for name, baseline in baselines(groups).items():
+        subject = _Subject(task=task_name(groups), agent=name, reference=baseline.reference)
+        yield from _rows(game, subject, [baseline.scores])
 
 
 def _rows(game: Game, subject: _Subject, by_seed: Sequence[Scores]) -> Iterator[Row]:
@@ -148,7 +195,6 @@ def _rows(game: Game, subject: _Subject, by_seed: Sequence[Scores]) -> Iterator[
             yield Row(
                 **subject._asdict(),
                 game=str(game),
-                reference=by_seed[0].reference_id,
                 metric=metric,
                 kind=kind,
                 iqm=float(pooled.iqm),

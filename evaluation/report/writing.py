@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +11,8 @@ from pathlib import Path
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import write_atomically
 from handzoo.envs.base.game import Game
-from handzoo.evaluation.report import cross, latex
+from handzoo.evaluation.comparing import Comparison
+from handzoo.evaluation.report import cross, latex, verdicts
 from handzoo.evaluation.report.charts import charts_of
 from handzoo.evaluation.report.groups import Group, grouped
 from handzoo.evaluation.report.page import Section, page
@@ -22,6 +24,7 @@ from handzoo.evaluation.report.text import markdown_table
 PAGE = "report.html"
 TABLE = "report.csv"
 LATEX = "report.tex"
+VERDICTS = "report-verdicts.json"
 CHARTS = "report-charts"
 
 HEADER = ("task", "agent", "seeds", "decisions", "metric", "interquartile mean", "each run")
@@ -34,11 +37,16 @@ class Report:
 
     rows: list[Row]
     headlines: list[Row]  # Those of each game's main metric.
+    comparisons: list[Comparison]
     left_out: list[str]
 
     def describe(self) -> str:
-        """The headlines as a Markdown table."""
-        return markdown_table(HEADER, self.cells())
+        """The headlines, and then any verdicts, as Markdown tables."""
+        parts = [markdown_table(HEADER, self.cells())]
+        if self.comparisons:
+            body = [[str(each.game), *verdicts.cells(each)] for each in self.comparisons]
+            parts += [markdown_table(("game", *verdicts.HEADER), body), verdicts.NOTE]
+        return "\n\n".join(parts)
 
     def cells(self) -> list[list[str]]:
         """The headlines as text, in the columns of `HEADER`."""
@@ -47,10 +55,10 @@ class Report:
                 row.task,
                 row.agent,
                 counted(row.seeds),
-                counted(row.decisions),
+                row.describe_decisions(),
                 row.metric,
                 row.describe(),
-                row.kind,
+                row.describe_kind(),
             ]
             for row in self.headlines
         ]
@@ -70,11 +78,11 @@ def write_report(
         directories: Every run in and below these is read.
         out: The folder to write into.
         metrics: The main metric of the tasks with these names. For others it follows from the scorecards.
-        published: Whether to show the published results of the same tasks.
+        published: Whether to show the published results of the same games and budgets.
         cross_play: Whether to play each game's groups against each other.
 
     Returns:
-        The figures that were written, and a sentence on each thing that was left out.
+        The figures and verdicts that were written, and a sentence on each thing that was left out.
 
     Example:
         >>> with handzoo.Run("reported/0", "chopsticks", baselines=False) as run:
@@ -88,23 +96,26 @@ def write_report(
     if not runs:
         raise HandzooError(f"There is no finished run to report. {left_out[0]}")
     if published:
-        runs += beside(runs)
+        runs += beside(runs, left_out)
 
     sections = []
     for game, groups in grouped(runs, left_out).items():
         rows = list(rows_of(game, groups))
+        headline = _main_metric(game, groups, rows, metrics)
         section = Section(
             game=game,
             groups=groups,
             rows=rows,
-            headline=_main_metric(game, groups, rows, metrics),
-            charts=list(charts_of(game, groups)),
+            headline=headline,
+            charts=list(charts_of(game, groups, headline)),
+            comparisons=verdicts.comparisons_of(groups, left_out),
             cross_play=cross.between(game, groups, left_out) if cross_play else None,
         )
         sections.append(section)
     report = Report(
         rows=[row for section in sections for row in section.rows],
         headlines=[row for section in sections for row in section.rows if row.metric == section.headline],
+        comparisons=[comparison for section in sections for comparison in section.comparisons],
         left_out=left_out,
     )
 
@@ -112,6 +123,7 @@ def write_report(
         PAGE: page(sections, left_out).encode(),
         TABLE: as_csv(report.rows).encode(),
         LATEX: latex.tabular(HEADER, report.cells()).encode(),
+        VERDICTS: json.dumps([each.to_dict() for each in report.comparisons], indent=2).encode(),
         **_chart_files(sections),
     }
     for name, data in files.items():

@@ -39,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _commands() -> list[Callable[..., None]]:
     # Imported late, so that an unusable setting, which an import refuses, is one message too.
+    from handzoo.cli.compare import compare
     from handzoo.cli.evaluate import evaluate
     from handzoo.cli.match import match
     from handzoo.cli.play import play
@@ -47,7 +48,7 @@ def _commands() -> list[Callable[..., None]]:
     from handzoo.cli.sweep import sweep
     from handzoo.cli.train import train
 
-    return [solve, evaluate, match, play, train, sweep, report]
+    return [solve, evaluate, match, play, train, sweep, compare, report]
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:

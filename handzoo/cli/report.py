@@ -14,13 +14,15 @@ def report(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write; by default the first DIR.")
     ] = None,
-    published: Annotated[bool, typer.Option(help="Show the published results of the same tasks.")] = True,
+    published: Annotated[
+        bool, typer.Option(help="Show the published results of the same game and budget.")
+    ] = True,
     cross_play: Annotated[bool, typer.Option(help="Play the groups of each game against each other.")] = True,
     as_json: Json = False,
 ) -> None:
-    """Write a page of learning curves and scores over seeds, with its tables and charts as files too."""
+    """Write a page of scores, verdicts and learning curves, with its tables and charts as files too."""
     from handzoo.configs.suite import suite
-    from handzoo.evaluation.report.writing import CHARTS, LATEX, PAGE, TABLE, write_report
+    from handzoo.evaluation.report.writing import CHARTS, LATEX, PAGE, TABLE, VERDICTS, write_report
 
     out = out or directories[0]
     metrics = {task.name: task.metric for task in suite()}
@@ -32,4 +34,4 @@ def report(
             show(row, as_json)
     else:
         say(written.describe())
-    say(f"Wrote {out / PAGE}, with {TABLE}, {LATEX} and {CHARTS} beside it.", sys.stderr)
+    say(f"Wrote {out / PAGE}, with {TABLE}, {LATEX}, {VERDICTS} and {CHARTS} beside it.", sys.stderr)

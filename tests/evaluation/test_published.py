@@ -27,14 +27,16 @@ FAMILIES = {"ppo", "mmd", "nfsp", "psro", "rnad"}
 
 def test_every_line_is_what_its_command_would_train_today():
     for line in published.lines():
-        _, _, name, _, learner, _, seed, _, *changes = shlex.split(line["command"])
+        _, _, name, _, learner, _, seed, effort, *changes = shlex.split(line["command"])
         config = configs.load(name, learner, [each.removeprefix("--set=") for each in changes])
         assert (line["config"], line["algorithm"], line["seed"]) == (
             config.record(),
             config.algorithm,
             int(seed),
         )
-        assert line["decisions"] == line["budget"] == TASKS[name].budget
+        assert line["decisions"] == line["budget"] == config.budget
+        assert config.budget in (TASKS[name].budget, TASKS[name].budget // 10)
+        assert effort == f"--effort={line['effort']:g}"
         assert line["scores"]["reference_id"] == TASKS[name].reference
         assert re.fullmatch("[0-9a-f]{7,}", line["commit"])
 
@@ -42,12 +44,15 @@ def test_every_line_is_what_its_command_would_train_today():
 def test_every_task_has_five_seeds_of_its_learners_and_two_sided_figures():
     seeds = collections.defaultdict(list)
     for run, card, _ in published.runs():
-        seeds[run.name, run.learner].append(run.seed)
+        seeds[run.name, run.learner, run.budget].append(run.seed)
         figure = card.scores.figures[TASKS[run.name].metric]
         assert figure.kind in ("exact", "bounded")
         assert figure.low <= figure.high
     assert all(sorted(each) == [100, 101, 102, 103, 104] for each in seeds.values())
-    learners = {task: {learner for name, learner in seeds if name == task} for task in TASKS}
+    learners = {
+        task: {learner for name, learner, budget in seeds if (name, budget) == (task, TASKS[task].budget)}
+        for task in TASKS
+    }
     assert [learners[name] for name in list(TASKS)[:3]] == [FAMILIES] * 3
     assert len(set.intersection(*learners.values())) >= 2
 
@@ -56,7 +61,7 @@ def test_the_docs_have_not_drifted_from_the_data():
     """`python docs/results.py` mends this."""
     docs = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "results.py"))
     text = docs["PAGE"].read_text("utf-8")
-    assert len(docs["BLOCK"].findall(text)) == 5
+    assert len(docs["BLOCK"].findall(text)) == 7
     assert docs["page"]() == text
     assert docs["fingerprint"]() in docs["PICTURE"].read_text("utf-8")
     assert docs["fingerprint"]().encode() in docs["picture"]()
@@ -65,12 +70,13 @@ def test_the_docs_have_not_drifted_from_the_data():
 @pytest.mark.parametrize(
     "about, is_beside",
     [
-        ({"name": "v1_hit_me_one_hit"}, True),
+        ({"name": "v1_hit_me_one_hit"}, False),
+        ({"name": "v1_hit_me_one_hit", "budget": 4_000_000}, False),
         ({"budget": TASKS["v1_hit_me_one_hit"].budget}, True),
         ({}, False),
     ],
 )
-def test_published_results_stand_beside_runs_of_the_same_task(tmp_path, about, is_beside):
+def test_published_results_stand_beside_runs_of_the_same_game_and_budget(tmp_path, about, is_beside):
     add_run(tmp_path / "run", 100, scores(0.1), **about)
     rows = {row.agent: row for row in write_report([tmp_path], tmp_path, {}).headlines if row.seeds}
     assert set(rows) == {"mine"} | {f"{name} (published)" for name in FAMILIES if is_beside}
@@ -85,6 +91,18 @@ def test_published_results_stand_beside_runs_of_the_same_task(tmp_path, about, i
         assert not any("published" in row["agent"] for row in table(tmp_path))
 
 
+def test_a_shorter_run_meets_only_runs_that_were_as_short(tmp_path):
+    add_run(tmp_path / "tenth" / "0", 0, scores(0.1), name="v1_hit_me_one_hit", budget=2_000_000)
+    report = write_report([tmp_path / "tenth"], tmp_path, {})
+    shown = {row.agent: row.decisions for row in report.headlines if "published" in row.agent}
+    assert shown == {"mmd (published)": 2_000_000, "ppo (published)": 2_000_000}
+    assert not report.left_out
+
+    add_run(tmp_path / "other" / "0", 0, scores(0.1), name="v1_hit_me_one_hit", budget=3_000_000)
+    (reason,) = write_report([tmp_path / "other"], tmp_path, {}).left_out
+    assert "2,000,000 and 20,000,000 decisions" in reason
+
+
 def test_each_chart_is_a_file_with_labelled_axes_and_its_learners(tmp_path):
     for learner in ("mine", "_theirs $x$"):
         curve = [(0, 0.2), (1000, 0.1)]
@@ -93,7 +111,13 @@ def test_each_chart_is_a_file_with_labelled_axes_and_its_learners(tmp_path):
     pdf, svg = sorted((tmp_path / CHARTS).iterdir())
     assert (svg.name, pdf.stem) == ("_up_上-exploitability-logged.svg", svg.stem)
     texts = set(re.findall(r">([^<>]+)</text>", svg.read_text("utf-8")))
-    assert {"decisions by all seats", "exploitability", "mine", "_theirs $x$", "optimum"} <= texts
+    assert {
+        "decisions by all seats",
+        "exploitability",
+        "mine (self-reported)",
+        "_theirs $x$ (self-reported)",
+        "optimum",
+    } <= texts
     assert pdf.read_bytes().startswith(b"%PDF")
     assert b"/Type3" not in pdf.read_bytes()
 

@@ -9,12 +9,14 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+import handzoo
 from handzoo.agents.stored import run_format
 from handzoo.cli.app import main
-from handzoo.core.stats import FEWEST_FOR_CONFIDENCE, estimate, estimate_curve, interquartile_mean
+from handzoo.core.stats import FEWEST_FOR_CONFIDENCE, estimate, interquartile_mean
 from handzoo.envs.base.catalog import make_game
 from handzoo.evaluation import Figure, Scorecard, Scores
-from handzoo.evaluation.report.charts import Line
+from handzoo.evaluation.report import charts
+from handzoo.evaluation.report.curves import pool
 from handzoo.evaluation.report.text import markdown_table
 from handzoo.evaluation.report.writing import write_report
 from handzoo.train.runs.run import Run
@@ -93,16 +95,63 @@ def test_one_seed_gives_no_interval_and_the_order_of_seeds_does_not_matter():
     assert estimate([1.0, 5, 2, 9, 4, 7]) == estimate([9.0, 7, 5, 4, 2, 1])
 
 
-def test_curves_are_compared_at_equal_decisions_and_never_extended():
-    decisions, (iqm, _, _) = estimate_curve([{0: 1.0, 10: 0.0, 20: 0.0}, {0: 0.0, 5: 0.5, 15: 0.5}])
-    assert (decisions.tolist(), iqm.tolist()) == ([0, 5, 10, 15], [0.5, 0.5, 0.25, 0.25])
-    assert len(estimate_curve([{0: 1.0, 1: 1.0}, {2: 1.0}])[0]) == 0
+def test_curves_are_pooled_only_where_every_seed_was_measured():
+    pooled = pool([{0: 1.0, 1000: 0.0, 2000: 0.0}, {0: 0.0, 500: 0.25, 1010: 0.5, 1500: 0.75}])
+    assert (pooled.decisions.tolist(), pooled.estimate.iqm.tolist()) == ([0, 1000], [0.5, 0.25])
+    assert sorted(zip(*pooled.strays, strict=True)) == [(500, 0.25), (1500, 0.75), (2000, 0)]
+    apart = pool([{0: 1.0, 1: 1.0}, {2: 1.0}])
+    assert (len(apart.decisions), len(apart.strays.decisions)) == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("measured", "lengths"),
+    [
+        (range(0, 1001, 200), [1] * 6),
+        (range(0, 1001, 50), [21]),
+        ([*range(0, 101, 10), 500, *range(900, 1001, 10)], [11, 1, 11]),
+        (range(5000), [100]),
+    ],
+)
+def test_no_line_crosses_a_stretch_without_measured_points(measured, lengths):
+    pooled = pool([{at: float(at % 7) for at in measured}] * 2)
+    assert [len(pooled.decisions[stretch]) for stretch in pooled.stretches] == lengths
+    assert set(pooled.decisions) <= set(measured)
+    assert pooled.estimate.iqm.tolist() == (pooled.decisions % 7).tolist()
+
+
+def test_a_chart_marks_each_point_and_joins_only_close_ones(tmp_path, monkeypatch):
+    figures = []
+    monkeypatch.setattr(charts, "saved", lambda figure, kind: figures.append(figure) or b"")
+    measured = [0, 400, 950, 1000]
+    add_run(tmp_path / "run", 0, scores(0.1), curve=[(at, 0.2) for at in measured])
+    write_report([tmp_path], tmp_path, {})
+    own = [line for line in figures[0].axes[0].lines if line.get_color() == charts.colour(0)]
+    assert [list(line.get_xdata()) for line in own if line.get_linestyle() == "-"] == [[950, 1000]]
+    assert [list(line.get_xdata()) for line in own if line.get_marker() == "o"] == [measured]
+
+
+def test_the_main_metric_comes_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(charts, "saved", lambda *given: b"")
+    with Run(tmp_path / "run", "chopsticks", baselines=False) as run:
+        run.log(1, loss=1.0)
+        run.log(2, handzoo.agents.load("lookahead", run.game))
+        run.finish("lookahead")
+    write_report([tmp_path], tmp_path, {}, cross_play=False)
+    texts = Page(tmp_path).texts
+    assert texts[texts.index("decisions used") + 1] == "solved_rate"
+    drawn = re.findall(r'alt="Learning curves of (\w+)"', (tmp_path / "report.html").read_text("utf-8"))
+    assert (drawn[0], drawn[-1]) == ("solved_rate", "loss")
 
 
 def test_the_command_writes_a_self_contained_page_and_a_table(tmp_path, capsys):
     for seed, value in enumerate([0.5, 0.01, 0.02, 0.06, 0.0]):
         blunders = [f"a rare slip of seed {seed}", *[f"it holds on 9; costing {value}"] * (seed < 4)]
-        add_run(tmp_path / str(seed), seed, scores(value, blunders), curve=[(0, 0.1), (9 + seed, value)])
+        add_run(
+            tmp_path / str(seed),
+            seed,
+            scores(value, blunders),
+            curve=[(0, 0.1), (970 + seed, 0.1), (1000 + seed, value)],
+        )
     with pytest.raises(SystemExit, match="0"):
         main(["report", str(tmp_path), str(tmp_path / "0"), "--json"])
     mine, versus, random, _ = table(tmp_path)
@@ -216,16 +265,20 @@ def test_the_decisions_used_stand_beside_the_budget(tmp_path):
     add_run(tmp_path / "run", 0, scores(0.1), budget=100_000, curve=[(0, 0.2), (6000, 0.1)])
     assert "6,000" in write_report([tmp_path], tmp_path, {}).describe()
     assert (table(tmp_path)[0]["budget"], table(tmp_path)[0]["decisions"]) == ("100000", "6000")
-    assert {"100,000", "6,000"} <= set(Page(tmp_path).texts)
+    assert {"100,000", "6,000 (self-reported)"} <= set(Page(tmp_path).texts)
 
 
 @pytest.mark.parametrize("diverged", [np.nan, np.inf, -np.inf, 1.7e308])
 def test_one_diverged_seed_leaves_a_gap_and_is_not_dropped_as_an_outlier(diverged):
     healthy = [dict.fromkeys((0, 5, 10, 20, 30), float(seed)) for seed in range(4)]
-    decisions, pooled = Line(None, [*healthy, {0: 4.0, 10: diverged, 20: 4.0, 30: 4.0}]).pooled()
-    assert decisions.tolist() == [0, 5, 10, 20, 30]
-    np.testing.assert_equal(pooled.iqm, [2, np.nan, np.nan, 2, 2])
-    np.testing.assert_equal(pooled.high, [4, np.nan, np.nan, 4, 4])
+    pooled = pool([*healthy, {0: 4.0, 10: diverged, 20: 4.0, 30: 4.0}])
+    assert pooled.decisions.tolist() == [0, 10, 20, 30]
+    np.testing.assert_equal(pooled.estimate.iqm, [2, np.nan, 2, 2])
+    np.testing.assert_equal(pooled.estimate.high, [4, np.nan, 4, 4])
+
+    # Thinning a long curve does not lose it.
+    long = pool([dict.fromkeys(range(1000), 1.0) | {503: diverged}])
+    assert np.isnan(long.estimate.iqm).sum() == 1
 
 
 @pytest.mark.filterwarnings("error")
@@ -237,7 +290,7 @@ def test_a_run_that_logged_nan_is_reported(tmp_path, values):
     assert (report.left_out, report.rows[0].seeds, report.rows[0].iqm) == ([], 2, 0.1)
     assert any("a seed logged NaN" in text for text in Page(tmp_path).texts)
     (svg,) = tmp_path.glob("report-charts/*.svg")
-    assert "mine (with gaps)" in svg.read_text("utf-8")
+    assert "mine (with gaps, self-reported)" in svg.read_text("utf-8")
 
 
 def test_the_printed_table_lines_up_around_wide_characters():
