@@ -13,7 +13,8 @@ from handzoo.core.errors import HandzooError, require
 from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
 from handzoo.train.config import Config
-from handzoo.train.runs.folders import require_same, run_folder
+from handzoo.train.runs.fingerprints import Origins
+from handzoo.train.runs.folders import Identity, identity_of, require_same, run_folder
 from handzoo.train.runs.run import OnLog, Run
 from handzoo.train.settings import LEARNERS, POOL, SELF
 
@@ -56,11 +57,14 @@ def train(
     """
     if resume and run_format.is_finished(folder):
         done = run_format.read_run(folder)
-        require_same(Path(folder), done.config | {"seed": done.seed}, config.record() | {"seed": seed})
+        held = Identity(done.config | {"seed": done.seed}, done.fingerprints)
+        wanted = identity_of(config)._replace(config=config.record() | {"seed": seed})
+        require_same(Path(folder), held, wanted)
         return done
     here = config if device is None else Config.check(config.model_dump() | {"device": device})
     learn = check(here)
     game = config.make_game()
+    origins = Origins.of(config)
     with Run(
         folder,
         game,
@@ -72,7 +76,9 @@ def train(
         config=config.record(),
         resume=resume,
         keep_agents=config.keep_agents,
-        reference=config.reference,
+        code=origins.learner,
+        opponent=origins.opponent,
+        reference=origins.reference,
         effort=effort,
         baselines=baselines,
         on_log=on_log,
@@ -101,6 +107,7 @@ def check(config: Config) -> Learn:
             raise HandzooError(f"opponent must be {SELF!r}, {POOL!r} or an agent. {error}") from None
     if config.reference is not None:
         require_agent(config.reference, game, "reference")
+    Origins.of(config).code()  # Seen as it is imported, so that any later edit is noticed.
     if settings is None:
         return import_callable(config.learner)
     settings.for_game(game, config.learner_settings()).check_files()

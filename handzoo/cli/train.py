@@ -74,8 +74,8 @@ def train(
     scoring = scoring_options(effort, baselines)
     requests = [requested(name) for name in configs]
     for request in requests:
-        if not (resume and run_format.is_finished(folder_of(request))):
-            with exit_as_error(request.config.learner):
+        with exit_as_error(request.config.learner):
+            if not (resume and run_format.is_finished(folder_of(request))):
                 training.check(request.config)
 
     for request in requests:

@@ -1,7 +1,8 @@
 """Choosing a run's folder, so that no run ever overwrites or repeats another.
 
 A folder is called NAME-LEARNER-seedN, with -2, -3, ... added if that is taken. Different configs can give
-the same such stem, so only the record inside says which run a folder holds.
+the same such stem, so only the record inside says which run a folder holds: its config, and the fingerprints
+of the user's code and agents.
 """
 
 import collections
@@ -13,17 +14,47 @@ import unicodedata
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.core.files import partial_path
+from handzoo.envs.base.game import Game
 from handzoo.train.config import Config
 from handzoo.train.runs.claims import Claim, is_claim_file
+from handzoo.train.runs.fingerprints import Fingerprints, Origins
 
 MAX_TITLE_BYTES = 150  # With a seed and a number, this stays within the 255 that file systems allow.
 FOLDER_NAME = re.compile(r"(?P<stem>.*-seed\d+)(?:-(?P<number>\d+))?")
 MOVE_IT_AWAY = "Move that folder away to train it again."
+
+
+class Identity(NamedTuple):
+    """What must be the same for one run to go on from another, or to stand for it."""
+
+    config: Mapping[str, Any]
+    fingerprints: Fingerprints
+
+    def setting_apart(self, wanted: "Identity", prefix: str = "") -> str | None:
+        """A setting that differs, in words. An agent that both have a fingerprint of may have any path."""
+        by_content = (self.fingerprints.keys() & wanted.fingerprints.keys()) - {"learner"}
+        blanks = dict.fromkeys(by_content)
+        return _difference({**self.config, **blanks}, {**wanted.config, **blanks}, prefix)
+
+    def role_apart(self, wanted: "Identity") -> str | None:
+        """A role whose fingerprints differ. One that either lacks, as before format 3, is not known to."""
+        shared = (role for role in self.fingerprints if role in wanted.fingerprints)
+        return next((role for role in shared if self.fingerprints[role] != wanted.fingerprints[role]), None)
+
+
+def identity_of(config: Config) -> Identity:
+    """That of a run which began now. It imports the user's code, and loads the user's agents."""
+    return Identity(config.record(), Origins.of(config).findable_fingerprints(config.make_game()))
+
+
+def identity_in(record: run_format.Record | run_format.StoredRun) -> Identity:
+    """That of a run which has begun."""
+    return Identity(record.config, record.fingerprints)
 
 
 def run_folder(config: Config, seed: int, out: run_format.Folder, *, resume: bool = False) -> Path:
@@ -34,7 +65,7 @@ def run_folder(config: Config, seed: int, out: run_format.Folder, *, resume: boo
         seed: The run's random seed.
         out: The folder that holds the runs' folders.
         resume: Whether to look for this run in `out`. Finding only runs of this name that have other
-            settings, or that are damaged, is an error.
+            settings or code, or that are damaged, is an error.
 
     Returns:
         A new, empty folder. With `resume`, the newest one that holds this run, or else an unused path.
@@ -56,7 +87,7 @@ def run_folder(config: Config, seed: int, out: run_format.Folder, *, resume: boo
         raise HandzooError(f"{next(iter(found.damaged.values()))} {MOVE_IT_AWAY}")
     if found.with_other_settings and not found.blank:
         newest = found.with_other_settings[0]
-        require_same(newest, run_format.read_record(newest).config, config.record())
+        require_same(newest, identity_in(run_format.read_record(newest)), identity_of(config))
     return folders.reserve(config, seed, found)
 
 
@@ -77,14 +108,15 @@ class RunFolders:
         self._out = out
         self._by_stem: dict[str, dict[Path, int]] = collections.defaultdict(dict)  # With their numbers.
         self._reserved: set[Path] = set()
+        self._fingerprints: dict[tuple[Origins, Game], Fingerprints] = {}
         for folder in out.glob("*-seed*"):
             if name := FOLDER_NAME.fullmatch(folder.name):
                 self._by_stem[_folded(name["stem"])][folder] = int(name["number"] or 1)
 
     def search(self, config: Config, seed: int) -> Found:
         """Look for this run. If it is found, a warning names each damaged folder that was passed over."""
-        wanted = config.record()
         found = Found()
+        matches: dict[Path, int] = {}  # With how many fingerprints vouch for each.
         for folder in self._candidates(config, seed):
             if _is_blank(folder):
                 found.blank.append(folder)
@@ -95,10 +127,13 @@ class RunFolders:
                 if holds_a_run(folder):
                     found.damaged[folder] = str(error)
                 continue
-            if not _difference(record.config, wanted):
-                found.match = found.match or folder
+            held = identity_in(record)
+            wanted = self._identity_of(config)
+            if not (held.setting_apart(wanted) or held.role_apart(wanted)):
+                matches[folder] = len(held.fingerprints)
             elif record.name == config.name:
                 found.with_other_settings.append(folder)
+        found.match = max(matches, key=matches.__getitem__, default=None)
         if found.match is not None:
             for problem in found.damaged.values():
                 warnings.warn(f"{problem} Using {found.match}, which is intact.", stacklevel=2)
@@ -118,6 +153,13 @@ class RunFolders:
             with contextlib.suppress(FileExistsError):
                 folder.mkdir()
                 return folder
+
+    def _identity_of(self, config: Config) -> Identity:
+        """Each agent is loaded once, however many configs and seeds have it."""
+        key = (Origins.of(config), config.make_game())
+        if key not in self._fingerprints:
+            self._fingerprints[key] = identity_of(config).fingerprints
+        return Identity(config.record(), self._fingerprints[key])
 
     def _candidates(self, config: Config, seed: int) -> list[Path]:
         candidates = []
@@ -161,14 +203,29 @@ def holds_a_run(folder: Path) -> bool:
     return (folder / run_format.RECORD).exists() or (folder / run_format.CURVE).exists()
 
 
-def require_same(folder: Path, held: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
-    """Refuse to resume the run in `folder` under another config, and name a setting that differs."""
-    if difference := _difference(held, wanted):
+def require_same(folder: Path, held: Identity, wanted: Identity) -> None:
+    """Refuse to resume the run in `folder` with another config, code or agent, and name what differs."""
+    if difference := held.setting_apart(wanted):
         raise HandzooError(
             f"The run in {folder} has {difference}, so it cannot be resumed with these settings. "
             f"To go on under its own settings: handzoo train {shlex.quote(str(folder))} --resume. "
             "Or start a new run."
         )
+    _require_same_fingerprints(folder, held, wanted)
+
+
+def _require_same_fingerprints(folder: Path, held: Identity, wanted: Identity) -> None:
+    role = held.role_apart(wanted)
+    if role is None:
+        return
+    name = f" {held.config[role]}" if isinstance(held.config.get(role), str) else ""
+    cause = (
+        "its code, or a module that it imports, has been edited" if role == "learner" else "it has changed"
+    )
+    raise HandzooError(
+        f"The run in {folder} was made with the {role}{name}, and {cause} since, "
+        f"so the run cannot be resumed. Put the {role} back as it was, or start a new run."
+    )
 
 
 def _require_free(folder: Path, record: run_format.Record, resume: bool) -> None:
@@ -178,13 +235,18 @@ def _require_free(folder: Path, record: run_format.Record, resume: bool) -> None
         raise HandzooError(
             f"{folder} is not empty, and a run overwrites nothing. Resume it, or choose another."
         )
-    incidental = {"versions", "format", "algorithm", "decisions"}
-    held = run_format.read_record(folder).model_dump(exclude=incidental)
-    if difference := _difference(held, record.model_dump(exclude=incidental)):
+    stored = run_format.read_record(folder)
+    held = identity_in(stored)
+    # A run that is opening knows all of its fingerprints, so one that it lacks has gone.
+    wanted = Identity(record.config, dict.fromkeys(held.fingerprints, "") | record.fingerprints)
+    facts = {"name", "learner", "seed", "game", "greedy", "budget"}
+    difference = _difference(stored.model_dump(include=facts), record.model_dump(include=facts))
+    if difference := difference or held.setting_apart(wanted, prefix="config."):
         raise HandzooError(
             f"The run in {folder} has {difference}, so it cannot be resumed with these settings. "
             "Start a new run instead."
         )
+    _require_same_fingerprints(folder, held, wanted)
     if run_format.is_finished(folder):
         raise HandzooError(f"The run in {folder} has finished.")
 

@@ -33,6 +33,8 @@ from handzoo.evaluation.scoring import checked_effort
 from handzoo.train.runs import folders
 from handzoo.train.runs.counting import DecisionCount
 from handzoo.train.runs.curve import Curve, by_name
+from handzoo.train.runs.fingerprints import Fingerprints, Origins
+from handzoo.train.runs.own_code import Code
 
 __all__ = ["Checkpoint", "Run"]
 
@@ -61,7 +63,10 @@ class Run:
         config: Any mapping that JSON can hold, to be kept.
         resume: Go on from the folder's checkpoint, which `restore` gives.
         keep_agents: Store each agent that is logged, and not only the last.
-        reference: As in `evaluate`, for the curve and the scorecard.
+        code: Your algorithm, as a function, a class, a module or `module:callable`. The run records a
+            fingerprint of that module and of your own modules that it imports.
+        opponent: The fixed agent that you train against, if any, so that the run records its fingerprint.
+        reference: As in `evaluate`, for the curve and the scorecard. Its fingerprint is recorded too.
         effort: As in `evaluate`, for the scorecard.
         baselines: As in `evaluate`.
         on_log: Called with each point that `log` returns, once it is written. `wandb.log` will do.
@@ -87,6 +92,8 @@ class Run:
         config: Mapping[str, Any] | None = None,
         resume: bool = False,
         keep_agents: bool = False,
+        code: Code | None = None,
+        opponent: AgentLike | None = None,
         reference: AgentLike | None = None,
         effort: float = 1.0,
         baselines: bool = True,
@@ -101,8 +108,6 @@ class Run:
         if not (on_log is None or callable(on_log)):
             raise HandzooError(f"on_log must be a function that takes a dict, not {on_log!r}.")
         self._on_log = on_log
-        if reference is not None:
-            require_agent(reference, self.game, "reference")
         self._record = run_format.Record(
             format=run_format.FORMAT,
             name=str(name or self.game),
@@ -113,6 +118,7 @@ class Run:
             budget=None if budget is None else whole_number("budget", budget, 1),
             config=_as_json("config", config),
             versions=_versions(),
+            fingerprints=_fingerprints(Origins(code, opponent, reference), self.game),
         )
         self._record.algorithm = run_format.algorithm_of(self._record.learner, self._record.config)
         self._decisions = 0
@@ -394,6 +400,20 @@ class _Row(NamedTuple):
 def scoring_options(effort: float, baselines: bool) -> dict[str, Any]:
     """Checked before training, and not only when the final scorecard needs them."""
     return {"effort": checked_effort(effort), "baselines": true_or_false("baselines", baselines)}
+
+
+def _fingerprints(origins: Origins, game: Game) -> Fingerprints:
+    for role, agent in (("opponent", origins.opponent), ("reference", origins.reference)):
+        if agent is not None:
+            require_agent(agent, game, role)
+    for code in origins.code():
+        code.require_as_imported()
+    fingerprints = origins.fingerprints(game)
+    if not (origins.learner is None or isinstance(origins.learner, str) or "learner" in fingerprints):
+        raise HandzooError(
+            f"code must be your own, with source that can be read, unlike {origins.learner!r}."
+        )
+    return fingerprints
 
 
 def _plotted(figures: Mapping[str, Figure]) -> Iterator[_Row]:

@@ -6,13 +6,14 @@ import shutil
 import socket
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from handzoo.agents.importing import import_callable, names_code
+from handzoo.agents.importing import names_code
 from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError, require
 from handzoo.train.config import Config
+from handzoo.train.runs.own_code import OwnCode
 from handzoo.train.sweeps.jobs import exit_as_error
 
 SECONDS_TO_CONNECT = 10
@@ -63,27 +64,31 @@ def _own_files(configs: Iterable[Config]) -> set[Path]:
     for config in configs:
         names |= {config.learner, config.opponent, config.reference, config.builder.start}
     stored_agents = set()
+    sources: dict[str, Path] = {}
     for name in filter(None, names):
         if names_code(name):
             with exit_as_error(name):
-                import_callable(name)  # So that it, and all that it imports, is among the loaded modules.
+                sources |= OwnCode(name).files  # This imports it too.
         elif _is_stored_here(Path(name)):
             stored_agents.add(Path(name))
-    return stored_agents | _modules_loaded_from_here()
+    # The source shows what a function will import later, and the loaded modules what was imported by name.
+    return stored_agents | _in_working_folder(sources | _loaded_files())
 
 
-def _modules_loaded_from_here() -> set[Path]:
-    """The top-level modules and packages of the working folder that have been imported."""
+def _loaded_files() -> dict[str, Path]:
+    # A lazy module would import itself if it were asked for an attribute.
+    files = {name: getattr(each, "__dict__", {}).get("__file__") for name, each in list(sys.modules.items())}
+    return {name: Path(file) for name, file in files.items() if file}
+
+
+def _in_working_folder(files: Mapping[str, Path]) -> set[Path]:
+    """The top-level modules and packages of the working folder that hold any of these modules' files."""
     here = Path.cwd()
     paths = set()
-    for name, module in list(sys.modules.items()):
+    for name, file in files.items():
         top = name.partition(".")[0]
-        # A lazy module would import itself if it were asked for an attribute.
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if not file or top == "handzoo":
-            continue
         for path in (Path(top), Path(f"{top}.py")):
-            if Path(file).is_relative_to(here / path):
+            if top != "handzoo" and file.is_relative_to(here / path):
                 paths.add(path)
     return paths
 

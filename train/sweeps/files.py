@@ -1,7 +1,6 @@
 """A run's folder as bytes, which is how it travels between a worker and the driver."""
 
 import contextlib
-import json
 from pathlib import Path
 
 from handzoo.agents.stored import run_format
@@ -30,8 +29,9 @@ def unpack(files: Files, folder: Path) -> None:
     claim = Claim(folder)
     try:
         if (folder / run_format.RECORD).exists():
-            arriving = json.loads(files[run_format.RECORD])["config"]
-            folders.require_same(folder, run_format.read_record(folder).config, arriving)
+            held = folders.identity_in(run_format.read_record(folder))
+            arriving = folders.identity_in(run_format.Record.model_validate_json(files[run_format.RECORD]))
+            folders.require_same(folder, held, arriving)
         if not run_format.is_finished(folder):
             _write(files, folder)
     finally:

@@ -121,7 +121,8 @@ def plan(configs: Sequence[Config], seeds: Sequence[int], out: Path) -> list[Job
     jobs = []
     for seed in dict.fromkeys(seeds):
         for config in distinct:
-            found = folders.search(config, seed)
+            with exit_as_error(config.learner):
+                found = folders.search(config, seed)
             # A damaged folder may be this very run, so the run is not silently trained again.
             existing = found.match or next(iter(found.damaged), None)
             jobs.append(Job(config, seed, existing or folders.reserve(config, seed, found)))
