@@ -1,1 +1,1 @@
-"""The heuristics of Hit Me."""
+"""The named heuristics of Hit Me, which play any flags and need no solving."""

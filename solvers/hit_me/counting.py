@@ -5,6 +5,7 @@ import itertools
 import math
 
 from handzoo.envs.hit_me.game import HitMe
+from handzoo.envs.hit_me.rules import worst_total
 
 MAX_SEATS = 5  # In a public tree.
 
@@ -35,6 +36,7 @@ def turn_sequences(players: int, max_hits: int) -> tuple[int, ...]:
     counts = [0] * (players * max_hits)
     for hits in range(max_hits):
         for seat in range(players):
+            # The seat has hit `hits` times. Those before it may have had one more turn.
             others = [1]
             for other in range(players - 1):
                 others = _with_one_more(others, hits + (other < seat))
@@ -56,26 +58,30 @@ def information_sets(game: HitMe) -> int:
 
 
 def openings(game: HitMe) -> int:
+    """The deals of first up cards."""
     return card_sequences(2 * game.max_rank, game.rules.copies, game.players)[-1]
 
 
-def farthest_total(game: HitMe) -> int:
-    return sum(max(game.max_rank - place // game.rules.copies, 0) for place in range(2 + game.max_hits))
+def score_spread(game: HitMe) -> int:
+    """The difference between the most and the least that one round can add to a score."""
+    if game.mode == "signed_total":
+        return 2 * worst_total(game.rules)
+    return worst_total(game.rules) if game.mode == "running_total" else 1
 
 
 def most_standings(game: HitMe) -> int:
     """At least as many as the standings at which a round can start, and for one player just as many."""
     if game.mode == "winner_deals":
-        return 1 + (game.rounds - 1) * sum(
-            math.perm(game.players - 1, dealt) for dealt in range(game.players)
-        )
+        orders = sum(math.perm(game.players - 1, dealt) for dealt in range(game.players))
+        return 1 + (game.rounds - 1) * orders
     if game.mode == "match" and game.players <= 2:
         return game.rounds if game.players == 1 else math.comb(game.rounds + 2, 3)
-    gain = {"running_total": farthest_total(game), "signed_total": 2 * farthest_total(game)}.get(game.mode, 1)
+    gain = score_spread(game)
     return sum(int((played * gain + 1) ** game.players) for played in range(game.rounds))
 
 
 def observations(game: HitMe) -> int:
+    """At least as many as the distinct observations at which a seat decides."""
     return information_sets(game) * most_standings(game)
 
 

@@ -87,7 +87,7 @@ class Rollouts:
         holdings = left * self.reach[:, MOVER]
         holds = (holdings * chances[:, HOLD]).sum(axis=1) / holdings.sum(axis=1)
         is_hit = self.rng.random(len(left)) > holds.clip(LEAST_EXPLORATION, 1 - LEAST_EXPLORATION)
-        children = np.where(is_hit, 1 + sample_actions(left, self.rng), tree.HOLD_CHILD)
+        children = np.where(is_hit, 1 + sample_actions(left.astype(np.float64), self.rng), tree.HOLD_CHILD)
         self.reach[:, MOVER] *= np.where(is_hit[:, None], chances[:, HIT], chances[:, HOLD])
         self.reach[:, MOVER] /= self.reach[:, MOVER].max(axis=1, keepdims=True)
 

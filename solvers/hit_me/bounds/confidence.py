@@ -22,10 +22,16 @@ def upper_limit(samples: NDArray[np.float64], unseen: float = 0.0) -> float:
 
 
 def lower_limit(samples: NDArray[np.float64]) -> float:
+    """Student's limit."""
     return -upper_limit(-samples)
 
 
 def student_quantile(freedom: int) -> float:
     """At 97.5%, by the Cornish–Fisher expansion: good to 0.001 from ten degrees of freedom."""
-    terms = Z, (Z**3 + Z) / 4, (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96, (3 * Z**7 + 19 * Z**5 + 17 * Z**3) / 384
+    terms = (
+        Z,
+        (Z**3 + Z) / 4,
+        (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
+        (3 * Z**7 + 19 * Z**5 + 17 * Z**3) / 384,
+    )
     return float(sum(term / freedom**power for power, term in enumerate(terms)))

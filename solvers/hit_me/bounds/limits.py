@@ -39,7 +39,6 @@ def _fits(game: HitMe) -> bool:
         return counting.openings(game) * counting.most_standings(game) <= MOST_OPENINGS
     if game.rounds == 1 or not keeps_totals(game.rules):
         return True
-    signs = 2 if game.mode == "signed_total" else 1
-    showdowns = (signs * counting.farthest_total(game) + 1) ** 2
+    showdowns = (counting.score_spread(game) + 1) ** 2
     earlier_standings = counting.most_standings(dataclasses.replace(game, rounds=game.rounds - 1))
     return earlier_standings * showdowns <= MOST_TRANSITIONS

@@ -27,11 +27,12 @@ def batches(rules: Rules, forest: Forest, standing: Standings) -> Iterator[Batch
     roots = deal(rules, forest.openings, standing)
     lanes = lane_count(rules.max_rank)
     step = BATCH_ROWS // (2 * rules.max_rank)
+    lane_of_kind = np.flatnonzero(np.arange(-rules.max_rank, rules.max_rank + 1))
+    places = lanes * np.arange(min(step, len(forest.nodes)))[:, None] + lane_of_kind
     for start in range(0, len(forest.nodes), step):
-        stop = min(start + step, len(forest.nodes))
-        observations, _ = observations_at(rules, public_nodes(rules, forest, roots, start, stop))
-        is_possible = forest.nodes["left"][start:stop, :lanes] > 0
-        yield Batch(observations, start * lanes + np.flatnonzero(is_possible))
+        nodes = public_nodes(rules, forest, roots, start, min(start + step, len(forest.nodes)))
+        observations, is_possible = observations_at(rules, nodes)
+        yield Batch(observations, start * lanes + places[: len(nodes)][is_possible])
 
 
 def observation_at(rules: Rules, forest: Forest, row: int, lane: int) -> Floats:

@@ -3,6 +3,7 @@
 Rounds are joined by backward induction over the standings.
 """
 
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -87,14 +88,16 @@ def traverse(
     rotations = game.players if any(isinstance(policy, BySeat) for policy in policies.values()) else 1
     rounds = _rounds(rules, rotations)
     values = {matchup: np.zeros((len(keys), rotations, game.players)) for matchup in matchups}
+    forests = _Forests(game, openings)
+    all_standings = standings.from_keys(rules, keys)
     subgames_done = 0
     with progress(f"Scoring on {game}", len(rounds) * len(openings)) as bar:
         for place, rotation in rounds:
-            standing = standings.from_keys(rules, keys[place : place + 1])
+            standing = all_standings.take(slice(place, place + 1))
             if start and standing.rounds_left[0] > start.rounds_left:
                 break
             if start and standing.rounds_left[0] == start.rounds_left:
-                openings = start.openings
+                forests = _Forests(game, start.openings)
             outcomes = standings.outcomes_at(rules, keys[place])
             terminal = {
                 matchup: terminal_payoffs(
@@ -104,7 +107,7 @@ def traverse(
             }
             by_position = {name: seats[rotation:] + seats[:rotation] for name, seats in by_seat.items()}
             first_node = 0
-            for forest in _forests(game, openings):
+            for forest in forests:
                 scratch = new_scratch(rules, forest)
                 strategies = strategies_of(rules, by_position, forest, standing, scratch)
                 visit = Visit(forest, scratch, strategies, {}, terminal, place, rotation, first_node)
@@ -117,11 +120,19 @@ def traverse(
     return {matchup: by_standing[-1, 0] for matchup, by_standing in values.items()}
 
 
-def _forests(game: HitMe, openings: Array) -> Iterator[Forest]:
-    most_nodes = counting.histories(game, 0)
-    step = max(1, NODES_AT_A_TIME // most_nodes)
-    for start in range(0, len(openings), step):
-        yield grow(game.rules, openings[start : start + step], most_nodes)
+class _Forests:
+    """A round in parts that fit in memory. One that is a single part is grown just once for all standings."""
+
+    def __init__(self, game: HitMe, openings: Array) -> None:
+        most_nodes = counting.histories(game, 0)
+        step = max(1, NODES_AT_A_TIME // most_nodes)
+        self._starts = range(0, len(openings), step)
+        self._grow = functools.lru_cache(maxsize=1)(
+            lambda start: grow(game.rules, openings[start : start + step], most_nodes)
+        )
+
+    def __iter__(self) -> Iterator[Forest]:
+        return map(self._grow, self._starts)
 
 
 def _rounds(rules: Rules, rotations: int) -> list[tuple[int, int]]:

@@ -72,7 +72,7 @@ def cells_of(rules: Rules, standings: Standings, positions: Array) -> Cells:
     places = (standings.figures - figures[0]).clip(0, len(figures) - 1)
     own, *others = np.take_along_axis(places, around, axis=1).T
     digits = np.ravel_multi_index(others, [len(figures)] * len(others))
-    return Cells(standings.rounds_left, positions, own, digits)
+    return Cells(standings.rounds_left, positions, own, np.asarray(digits))
 
 
 def standings_at(rules: Rules, cells: Cells) -> Standings:

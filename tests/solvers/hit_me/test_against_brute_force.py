@@ -1,9 +1,14 @@
+import tracemalloc
+
+import numpy as np
 import pytest
 
 import handzoo
 from handzoo import agents
+from handzoo.agents.hit_me.heuristics import Threshold
 from handzoo.core.errors import HandzooError
 from handzoo.solvers.hit_me.exact.best_response import best_response_values, exploitability
+from handzoo.solvers.hit_me.exact.strategies import POLICIES_AT_A_TIME
 from tests.solvers.hit_me.brute_force import tree_of
 from tests.solvers.hit_me.policies import quirky, quirky_mixture
 
@@ -64,6 +69,30 @@ def test_a_mixture_is_weighted_by_reach(game):
     figure = handzoo.evaluate(mixture, game, baselines=False).scores.figures["exploitability"]
     assert figure.kind == "exact"
     assert figure.value == pytest.approx(tree_of(game).exploitability(mixture), abs=1e-12)
+
+
+def test_a_mixture_of_more_parts_than_are_asked_at_a_time():
+    game = tiny(max_rank=2)
+    parts = [quirky(game, seed) for seed in range(POLICIES_AT_A_TIME + 2)]
+    weights = np.arange(1, len(parts) + 1) / sum(range(1, len(parts) + 1))
+    mixture = agents.mixture(parts, weights)
+    best = [tree_of(game).value(seat, None, mixture) for seat in (0, 1)]
+    assert best_response_values(mixture, game) == pytest.approx(best, abs=1e-12)
+
+
+def test_memory_does_not_grow_with_a_mixtures_parts():
+    game = handzoo.game("hit_me", max_rank=6, max_hits=1)
+
+    def peak(parts):
+        mixture = agents.mixture([Threshold(game, 2 + part % 5) for part in range(parts)])
+        tracemalloc.start()
+        exploitability(mixture, game)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    exploitability(Threshold(game), game)  # Compiling would count too.
+    assert peak(10 * POLICIES_AT_A_TIME) < 1.2 * peak(2 * POLICIES_AT_A_TIME)
 
 
 @pytest.mark.parametrize("mode", ["match", "winner_deals"])
