@@ -137,6 +137,3 @@ def inlined(function: Function) -> Function:
     either._numba_type_ = either.inner._numba_type_
     either.py_func = function
     return cast(Function, either)
-
-
-internal_inlined = inlined
