@@ -32,6 +32,10 @@ def sweep(
     ] = None,
     learner: Learner = None,
     overrides: Overrides = None,
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="Try each of these values, in every combination of the keys."),
+    ] = None,
     effort: Effort = 1.0,
     baselines: Baselines = True,
     as_json: Json = False,
@@ -39,13 +43,19 @@ def sweep(
     """Train each config with many seeds, skipping the runs that have finished."""
     from handzoo.configs import load
     from handzoo.train.sweeps import sweep as sweeps
+    from handzoo.train.sweeps.grid import Variant, as_lines, combinations
 
     if address is not None and jobs is not None:
         raise HandzooError(
             "--jobs is for a sweep on this machine. With --address, the cluster's cores count."
         )
+    variants = [
+        Variant(load(config, learner, [*(overrides or ()), *as_lines(combination)]), combination)
+        for combination in combinations(grid or ())
+        for config in configs
+    ]
     outcomes = sweeps.sweep(
-        [load(config, learner, overrides or ()) for config in configs],
+        variants,
         range(first_seed, first_seed + seeds),
         out,
         address=address,

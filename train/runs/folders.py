@@ -1,8 +1,8 @@
 """Choosing a run's folder, so that no run ever overwrites or repeats another.
 
-A folder is called NAME-LEARNER-seedN, with -2, -3, ... added if that is taken. Different configs can give
-the same such stem, so only the record inside says which run a folder holds: its config, and the fingerprints
-of the user's code and agents.
+A folder is called NAME-LEARNER-seedN, or in a grid NAME-LEARNER-KEY=VALUE,KEY=VALUE-seedN, with -2, -3, ...
+added if that is taken. Different configs can give the same such stem, so only the record inside says which
+run a folder holds: its config, and the fingerprints of the user's code and agents.
 """
 
 import collections
@@ -24,7 +24,10 @@ from handzoo.train.config import Config
 from handzoo.train.runs.claims import Claim, is_claim_file
 from handzoo.train.runs.fingerprints import Fingerprints, Origins
 
-MAX_TITLE_BYTES = 150  # With a seed and a number, this stays within the 255 that file systems allow.
+MAX_TITLE_BYTES = 150
+MAX_WORD_BYTES = 40  # Of a grid's key or value.
+MAX_LABELLED_BYTES = 220  # With a seed and a number, this stays within the 255 that file systems allow.
+GRID_LABEL = re.compile(r"-[^-=]*=.*(?=-seed\d+$)")
 FOLDER_NAME = re.compile(r"(?P<stem>.*-seed\d+)(?:-(?P<number>\d+))?")
 MOVE_IT_AWAY = "Move that folder away to train it again."
 
@@ -85,8 +88,8 @@ def run_folder(config: Config, seed: int, out: run_format.Folder, *, resume: boo
         return found.match
     if found.damaged:
         raise HandzooError(f"{next(iter(found.damaged.values()))} {MOVE_IT_AWAY}")
-    if found.with_other_settings and not found.blank:
-        newest = found.with_other_settings[0]
+    if found.namesakes and not found.blank:
+        newest = found.namesakes[0]
         require_same(newest, identity_in(run_format.read_record(newest)), identity_of(config))
     return folders.reserve(config, seed, found)
 
@@ -97,7 +100,7 @@ class Found:
 
     match: Path | None = None
     blank: list[Path] = dataclasses.field(default_factory=list)
-    with_other_settings: list[Path] = dataclasses.field(default_factory=list)
+    namesakes: list[Path] = dataclasses.field(default_factory=list)  # Runs of this name, with any settings.
     damaged: dict[Path, str] = dataclasses.field(default_factory=dict)  # With what is wrong.
 
 
@@ -107,17 +110,26 @@ class RunFolders:
     def __init__(self, out: Path) -> None:
         self._out = out
         self._by_stem: dict[str, dict[Path, int]] = collections.defaultdict(dict)  # With their numbers.
+        self._relatives: dict[str, list[Path]] = collections.defaultdict(list)  # By stem, without any label.
+        self._identities: dict[Path, Identity | None] = {}
         self._reserved: set[Path] = set()
         self._fingerprints: dict[tuple[Origins, Game], Fingerprints] = {}
-        for folder in out.glob("*-seed*"):
+        for folder in sorted(out.glob("*-seed*")):
             if name := FOLDER_NAME.fullmatch(folder.name):
                 self._by_stem[_folded(name["stem"])][folder] = int(name["number"] or 1)
+                self._relatives[_folded(GRID_LABEL.sub("", name["stem"]))].append(folder)
 
-    def search(self, config: Config, seed: int) -> Found:
-        """Look for this run. If it is found, a warning names each damaged folder that was passed over."""
+    def search(self, config: Config, seed: int, label: str = "") -> Found:
+        """Look for this run. If it is found, a warning names each damaged folder that was passed over.
+
+        Args:
+            config: What is to be trained.
+            seed: The run's random seed.
+            label: What `grid_label` gives. A run that was stored under another label is found too.
+        """
         found = Found()
-        matches: dict[Path, int] = {}  # With how many fingerprints vouch for each.
-        for folder in self._candidates(config, seed):
+        candidates = self._candidates(config, seed, label)
+        for folder in candidates:
             if _is_blank(folder):
                 found.blank.append(folder)
                 continue
@@ -127,21 +139,17 @@ class RunFolders:
                 if holds_a_run(folder):
                     found.damaged[folder] = str(error)
                 continue
-            held = identity_in(record)
-            wanted = self._identity_of(config)
-            if not (held.setting_apart(wanted) or held.role_apart(wanted)):
-                matches[folder] = len(held.fingerprints)
-            elif record.name == config.name:
-                found.with_other_settings.append(folder)
-        found.match = max(matches, key=matches.__getitem__, default=None)
+            if record.name == config.name:
+                found.namesakes.append(folder)
+        found.match = self._match([*candidates, *self._relatives_of(config, seed)], config)
         if found.match is not None:
             for problem in found.damaged.values():
                 warnings.warn(f"{problem} Using {found.match}, which is intact.", stacklevel=2)
         return found
 
-    def reserve(self, config: Config, seed: int, found: Found) -> Path:
+    def reserve(self, config: Config, seed: int, found: Found, label: str = "") -> Path:
         """A blank or unmade folder for a run that was not found. No later call gets the same one."""
-        folder = found.blank[0] if found.blank else self._next_unused(config, seed)
+        folder = found.blank[0] if found.blank else self._next_unused(config, seed, label)
         self._reserved.add(folder)
         return folder
 
@@ -154,6 +162,27 @@ class RunFolders:
                 folder.mkdir()
                 return folder
 
+    def _match(self, folders: list[Path], config: Config) -> Path | None:
+        """The first that holds this run. One with fingerprints to show it wins over one without."""
+        if not folders:
+            return None
+        wanted = self._identity_of(config)
+        matches = {}
+        for folder in folders:
+            held = self._identity_in(folder)
+            if held and not (held.role_apart(wanted) or held.setting_apart(wanted)):
+                matches[folder] = len(held.fingerprints)
+        return max(matches, key=matches.__getitem__, default=None)
+
+    def _identity_in(self, folder: Path) -> Identity | None:
+        """Each record is read once, though every combination of a grid looks at it."""
+        if folder not in self._identities:
+            try:
+                self._identities[folder] = identity_in(run_format.read_record(folder))
+            except HandzooError:
+                self._identities[folder] = None
+        return self._identities[folder]
+
     def _identity_of(self, config: Config) -> Identity:
         """Each agent is loaded once, however many configs and seeds have it."""
         key = (Origins.of(config), config.make_game())
@@ -161,15 +190,21 @@ class RunFolders:
             self._fingerprints[key] = identity_of(config).fingerprints
         return Identity(config.record(), self._fingerprints[key])
 
-    def _candidates(self, config: Config, seed: int) -> list[Path]:
+    def _candidates(self, config: Config, seed: int, label: str) -> list[Path]:
         candidates = []
-        for stem in dict.fromkeys([_stem(config, seed), _ascii_stem(config, seed)]):
+        stems = [_stem(config, seed, label)] if label else [_stem(config, seed), _ascii_stem(config, seed)]
+        for stem in dict.fromkeys(stems):
             numbers = self._by_stem[_folded(stem)]
             candidates += sorted(numbers, key=numbers.__getitem__, reverse=True)
         return [folder for folder in candidates if folder not in self._reserved]
 
-    def _next_unused(self, config: Config, seed: int) -> Path:
-        stem = _stem(config, seed)
+    def _relatives_of(self, config: Config, seed: int) -> list[Path]:
+        """The folders of this name, learner and seed, under any label or none."""
+        stems = dict.fromkeys([_stem(config, seed), _ascii_stem(config, seed)])
+        return [folder for stem in stems for folder in self._relatives[_folded(stem)]]
+
+    def _next_unused(self, config: Config, seed: int, label: str = "") -> Path:
+        stem = _stem(config, seed, label)
         numbers = self._by_stem[_folded(stem)]
         number = max(numbers.values(), default=0) + 1
         folder = self._out / (stem if number == 1 else f"{stem}-{number}")
@@ -196,6 +231,16 @@ def lock(folder: Path, record: run_format.Record, resume: bool) -> Claim:
         claim.release()
         raise
     return claim
+
+
+def grid_label(combination: Mapping[str, str]) -> str:
+    """A grid's keys and values, as a folder's name shows them. A key loses its table's name."""
+    settings = []
+    for key, value in combination.items():
+        shown_key = _safe(key.partition(".")[2] or key, kept=".")
+        shown_value = _safe(value.replace(" ", ""), kept="+-.").strip("_")
+        settings.append(f"{_shortened(shown_key, MAX_WORD_BYTES)}={_shortened(shown_value, MAX_WORD_BYTES)}")
+    return ",".join(settings)
 
 
 def holds_a_run(folder: Path) -> bool:
@@ -251,14 +296,20 @@ def _require_free(folder: Path, record: run_format.Record, resume: bool) -> None
         raise HandzooError(f"The run in {folder} has finished.")
 
 
-def _stem(config: Config, seed: int) -> str:
-    """Letters, accents and digits of any script are kept. All else could mean something in a path."""
-    title = "".join(
-        character if unicodedata.category(character)[0] in "LMN" or character in "+-" else "_"
-        for character in f"{config.name}-{config.learner}"
-    )
-    shortened = title.encode()[:MAX_TITLE_BYTES].decode(errors="ignore")
-    return f"{shortened}-seed{seed}"
+def _stem(config: Config, seed: int, label: str = "") -> str:
+    title = _shortened(_safe(f"{config.name}-{config.learner}", kept="+-"), MAX_TITLE_BYTES)
+    if label:
+        title = _shortened(f"{title}-{label}", MAX_LABELLED_BYTES)
+    return f"{title}-seed{seed}"
+
+
+def _safe(text: str, kept: str) -> str:
+    """Letters, accents and digits of any script are kept too. All else could mean something in a path."""
+    return "".join(each if unicodedata.category(each)[0] in "LMN" or each in kept else "_" for each in text)
+
+
+def _shortened(text: str, most_bytes: int) -> str:
+    return text.encode()[:most_bytes].decode(errors="ignore")
 
 
 def _ascii_stem(config: Config, seed: int) -> str:

@@ -11,6 +11,7 @@ from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
 from handzoo.train import training
 from handzoo.train.config import Config
+from handzoo.train.sweeps.grid import Combination
 
 ATTEMPTS = 3  # For a run whose worker dies. One that raises an error is not tried again.
 LOST = f"Its worker was lost {ATTEMPTS} times."
@@ -27,6 +28,7 @@ class Job(NamedTuple):
     folder: Path
     effort: float = 1.0
     baselines: bool = True
+    combination: Combination | None = None  # Of the grid, if the sweep has one.
 
 
 class Failure(NamedTuple):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import tempfile
 from collections.abc import Generator, Sequence
 from pathlib import Path
@@ -12,12 +13,15 @@ from handzoo.core.errors import HandzooError
 from handzoo.core.progress import progress
 from handzoo.train import training
 from handzoo.train.config import Config
-from handzoo.train.runs.folders import MOVE_IT_AWAY, RunFolders, holds_a_run
+from handzoo.train.runs.folders import MOVE_IT_AWAY, RunFolders, grid_label, holds_a_run
 from handzoo.train.runs.run import scoring_options
 from handzoo.train.sweeps import on_ray, on_this_machine
+from handzoo.train.sweeps.grid import Variant, as_lines, as_values
 from handzoo.train.sweeps.jobs import Job, exit_as_error
 
 Status = Literal["finished", "skipped", "failed"]
+
+MAX_RUNS = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Outcome:
             "learner": self.job.config.learner,
             "algorithm": self.job.config.algorithm,
             "seed": self.job.seed,
+            "grid": as_values(self.job.combination or {}),
             "run": str(self.job.folder),
             "status": self.status,
             "error": self.error,
@@ -48,7 +53,7 @@ class Outcome:
 
 
 def sweep(
-    configs: Sequence[Config],
+    configs: Sequence[Config | Variant],
     seeds: Sequence[int],
     out: Path,
     *,
@@ -60,7 +65,7 @@ def sweep(
     """Train each config with each seed, going on from what is already in `out`.
 
     Args:
-        configs: What to train.
+        configs: What to train. The folders of a grid's `Variant` show its settings.
         seeds: The random seeds that each config gets.
         out: Each run has a folder in here.
         address: A Ray cluster to use in place of this machine.
@@ -89,7 +94,7 @@ def sweep(
         return
 
     if address is None:
-        _require_trainable_here(configs, waiting, out)
+        _require_trainable_here(waiting, out)
         endings = on_this_machine.run_jobs(waiting, jobs)
     else:
         endings = on_ray.run_jobs(waiting, address)
@@ -100,7 +105,7 @@ def sweep(
             bar.update(done, f"{done} of {len(waiting)} runs")
 
 
-def plan(configs: Sequence[Config], seeds: Sequence[int], out: Path) -> list[Job]:
+def plan(configs: Sequence[Config | Variant], seeds: Sequence[int], out: Path) -> list[Job]:
     """Give each config and seed its folder. Nothing is written.
 
     Args:
@@ -116,34 +121,46 @@ def plan(configs: Sequence[Config], seeds: Sequence[int], out: Path) -> list[Job
         >>> [job.folder.name for job in plan([config], [7, 8], Path("planned"))]
         ['chopsticks-tabular-seed7', 'chopsticks-tabular-seed8']
     """
-    distinct = _distinct(configs)
+    variants = _distinct([each if isinstance(each, Variant) else Variant(each, {}) for each in configs])
+    if (count := len(variants) * len(seeds)) > MAX_RUNS:
+        raise HandzooError(f"A sweep may have at most {MAX_RUNS:,} runs, not {count:,}.")
     folders = RunFolders(out)
     jobs = []
     for seed in dict.fromkeys(seeds):
-        for config in distinct:
+        for config, combination in variants:
+            label = grid_label(combination)
             with exit_as_error(config.learner):
-                found = folders.search(config, seed)
+                found = folders.search(config, seed, label)
             # A damaged folder may be this very run, so the run is not silently trained again.
             existing = found.match or next(iter(found.damaged), None)
-            jobs.append(Job(config, seed, existing or folders.reserve(config, seed, found)))
+            folder = existing or folders.reserve(config, seed, found, label)
+            jobs.append(Job(config, seed, folder, combination=combination))
     return jobs
 
 
-def _distinct(configs: Sequence[Config]) -> list[Config]:
-    by_name: dict[tuple[str, str], Config] = {}
-    for config in configs:
-        first = by_name.setdefault((config.name, config.learner), config)
-        if first.record() != config.record():
+def _distinct(variants: Sequence[Variant]) -> list[Variant]:
+    records: dict[tuple[str, ...], str] = {}  # By name, learner and combination.
+    by_record: dict[str, Variant] = {}
+    for variant in variants:
+        config, combination = variant
+        record = json.dumps(config.record(), sort_keys=True)
+        if records.setdefault((config.name, config.learner, *as_lines(combination)), record) != record:
             raise HandzooError(f"Two different configs are called {config.name!r}. Give each its own name.")
-    return list(by_name.values())
+        first = by_record.setdefault(record, variant)
+        if first.combination != combination:
+            one, other = (" ".join(as_lines(each.combination)) for each in (first, variant))
+            raise HandzooError(
+                f"The grid's {one} and {other} are the same run of {config.name} with {config.learner}. "
+                "Each key must be one that this learner reads, and each value must differ."
+            )
+    return list(by_record.values())
 
 
-def _require_trainable_here(configs: Sequence[Config], waiting: Sequence[Job], out: Path) -> None:
+def _require_trainable_here(waiting: Sequence[Job], out: Path) -> None:
     """What would fail every run is one error, before any starts."""
-    for config in configs:
-        if any(job.config is config for job in waiting):
-            with exit_as_error(config.learner):
-                training.check(config)
+    for config in {id(job.config): job.config for job in waiting}.values():
+        with exit_as_error(config.learner):
+            training.check(config)
     out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out).close()
 
