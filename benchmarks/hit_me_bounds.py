@@ -35,7 +35,8 @@ SEEDS = 100
 
 
 def poor_network():
-    rng, shapes = np.random.default_rng(0), list(itertools.pairwise((WIDTH_WITH_STANDING, 24, 2 * TOTALS)))
+    rng = np.random.default_rng(0)
+    shapes = list(itertools.pairwise((WIDTH_WITH_STANDING, 24, 2 * TOTALS)))
     return Network(
         tuple(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes),
         tuple(np.zeros(shape[1], np.float32) for shape in shapes),
@@ -53,7 +54,8 @@ def awkward_policies(game):
 
     def errs_rarely(observations, masks):
         """As the dealer of the last round, with the lowest card up against another."""
-        seen, usual = observations.view(layout(game.rules))[:, 0], thumb(observations, masks)
+        seen = observations.view(layout(game.rules))[:, 0]
+        usual = thumb(observations, masks)
         errs = (seen["seats"]["cards"][:, :2, 0] == -1).all(axis=1) & (seen["seats"]["dealer"][:, 0] > 0)
         errs &= game.rounds == 1 or seen["rounds_left"] < 1.5 / game.rounds
         return np.where(errs[:, None], usual[:, ::-1], usual)
@@ -69,13 +71,17 @@ def coverage():
     print("|" + " --- |" * 8)
     for players, mode in REFERENCE_IDS:
         deck = {"max_rank": 3 if players == 2 else 2, "max_hits": 2 if (players, mode) == (2, "round") else 1}
-        game, seats = handzoo.game("hit_me", players=players, mode=mode, **deck), tuple(range(players))
+        game = handzoo.game("hit_me", players=players, mode=mode, **deck)
+        seats = tuple(range(players))
         for name, (policy, known) in awkward_policies(game).items():
-            exact, cells, rng = exploitability(policy, game), [], np.random.default_rng(SEEDS)
+            exact = exploitability(policy, game)
+            cells = []
+            rng = np.random.default_rng(SEEDS)
             opponents = opponents_in(known, game, 0)
             good = fit(game.rules, opponents, exploiter_for(game), seats=seats, nodes=25_000, rng=rng)
             for model in (good, Model.of(game.rules, poor_network())):
-                estimator, found = Estimator(model, 1, 1, rng), []
+                estimator = Estimator(model, looked_at=1, followed=1, rng=rng)
+                found = []
                 responder = Responder(game, opponents_in(policy, game, 0), estimator, seats, 1000)
                 for seed in range(SEEDS):
                     estimator.rng = np.random.default_rng(seed)
@@ -87,7 +93,8 @@ def coverage():
 
 
 def report(name, game, effort):
-    policy, began = handzoo.agents.load(name, game), time.process_time()
+    policy = handzoo.agents.load(name, game)
+    began = time.process_time()
     bounds = bound_exploitability(game, policy, effort=effort)
     seconds = time.process_time() - began
     print(f"{name} on {game}, effort {effort}: {bounds.lower:.5f} to {bounds.upper:.5f} in {seconds:.0f} s")
@@ -109,7 +116,9 @@ def speed():
     for players, mode in REFERENCE_IDS:
         batch = hit_me_v0.batch_env(4096, seed=0, players=players, mode=mode)
         solved = handzoo.agents.load("solved", batch.game)
-        step, rng, seconds = batch.reset(), np.random.default_rng(0), []
+        step = batch.reset()
+        rng = np.random.default_rng(0)
+        seconds = []
         for _ in range(60):
             began = time.perf_counter()
             probabilities = solved(step.observation, step.action_mask)

@@ -13,7 +13,8 @@ from handzoo.evaluation.matches import duel, estimate, turns, turns_from
 from handzoo.solvers.hit_me.public.queries import action_chances
 from handzoo.solvers.hit_me.public.tree import replay
 
-GAME, ROUNDS = handzoo.game("hit_me"), 100_000
+GAME = handzoo.game("hit_me")
+ROUNDS = 100_000
 CARDS = np.array([card for card in range(-10, 11) if card])
 SOLVED, THUMB = (handzoo.agents.load(name, GAME) for name in ("solved", "rule_of_thumb"))
 
@@ -34,7 +35,8 @@ def first_decision():
 
 def bluffing_holds(turn):
     """Holds while the opponent can still act, on a total well beyond one that the reference would hit."""
-    rows, mover = np.arange(len(turn.games)), turn.states["to_move"]
+    rows = np.arange(len(turn.games))
+    mover = turn.states["to_move"]
     bluffs = (turn.actions == HOLD) & ~turn.is_over
     seats = turn.states["seats"][bluffs, :2]
     nodes = replay(GAME.rules, seats["cards"][:, :, 1:7], seats["held"])
@@ -46,10 +48,12 @@ def bluffing_holds(turn):
 
 
 def self_play():
-    returns, far_hold = np.zeros((ROUNDS, 2)), np.zeros((ROUNDS, 2), bool)
+    returns = np.zeros((ROUNDS, 2))
+    far_hold = np.zeros((ROUNDS, 2), bool)
     has_bluff, has_early_hold = np.zeros((2, ROUNDS))
     for turn in turns(GAME, [SOLVED, SOLVED], ROUNDS, seed=1):
-        mover, holds = turn.states["to_move"], turn.actions == HOLD
+        mover = turn.states["to_move"]
+        holds = turn.actions == HOLD
         returns[turn.games] += turn.rewards
         has_bluff[turn.games] += bluffing_holds(turn)
         has_early_hold[turn.games] += holds & ~turn.is_over
@@ -68,7 +72,8 @@ def self_play():
 
 def forced_holds():
     states = GAME.new_states(ROUNDS, seed=2)
-    distance, lost = np.abs(totals(states)[:, 0]), np.zeros((2, ROUNDS))
+    distance = np.abs(totals(states)[:, 0])
+    lost = np.zeros((2, ROUNDS))
     for losses, dealer in zip(lost, (SOLVED, THUMB), strict=True):
         for turn in turns_from(GAME, [SOLVED, dealer], states.copy(), seed=2, first_action=HOLD):
             losses[turn.games] += turn.rewards[:, 0] < 0

@@ -22,7 +22,8 @@ from handzoo.envs.openspiel import load_game
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 from handzoo.solvers.hit_me.exact.equilibrium import find_equilibrium
 
-GAME, TARGET = handzoo.game("hit_me", max_rank=3, max_hits=1), 1e-4
+GAME = handzoo.game("hit_me", max_rank=3, max_hits=1)
+TARGET = 1e-4
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -38,7 +39,10 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
 
 def cfr_plus(tree: pyspiel.Game) -> tuple[float, int, float]:
     """Seconds, iterations and exploitability at the last check that is short of the target."""
-    solver, spent, iterations, last_short = pyspiel.CFRPlusSolver(tree), 0.0, 0, (0.0, 0, 1.0)
+    solver = pyspiel.CFRPlusSolver(tree)
+    spent = 0.0
+    iterations = 0
+    last_short = (0.0, 0, 1.0)
     while (gap := pyspiel.exploitability(tree, solver.average_policy())) > TARGET:
         last_short = spent, iterations, gap
         for _ in range(5 + iterations // 5):
@@ -58,7 +62,8 @@ def main() -> None:
     gap = found.best_values.mean()
     print(f"| handzoo | {ours:.5f} | {found.iterations:.0f} | {gap:.1e} | {theirs / ours:,.0f} |")
 
-    uniform, random = pyspiel.UniformRandomPolicy(tree), handzoo.agents.load("random", GAME)
+    uniform = pyspiel.UniformRandomPolicy(tree)
+    random = handzoo.agents.load("random", GAME)
     theirs = median_seconds(lambda: pyspiel.exploitability(tree, uniform), 5)
     ours = median_seconds(lambda: exploitability(random, GAME), 200)
     print("\n| exact exploitability of `random` | seconds | result | speed |")

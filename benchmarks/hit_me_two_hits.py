@@ -30,7 +30,8 @@ TARGET = 1e-4
 
 class Timed:
     def __init__(self, policy):
-        self.policy, self.seconds = policy, 0.0
+        self.policy = policy
+        self.seconds = 0.0
 
     def __call__(self, observations, masks):
         start = time.perf_counter()
@@ -40,7 +41,8 @@ class Timed:
 
 
 def network_policy():
-    rng, sizes = np.random.default_rng(0), (GAME.observation_size, 64, 64, 2)
+    rng = np.random.default_rng(0)
+    sizes = (GAME.observation_size, 64, 64, 2)
     weights = tuple(rng.normal(0, 0.1, shape).astype(np.float32) for shape in itertools.pairwise(sizes))
     network = Network(weights, tuple(np.zeros(size, np.float32) for size in sizes[1:]))
 
@@ -70,7 +72,8 @@ def main():
         "\n| exact exploitability of | seconds | of which in the policy | result |\n| --- | --- | --- | --- |"
     )
     for name, policy in (("that solution", SolvedPolicy(GAME, found.table)), ("a network", network_policy())):
-        timed, start = Timed(policy), time.perf_counter()
+        timed = Timed(policy)
+        start = time.perf_counter()
         gap = exploitability(as_agent(timed), GAME)
         print(f"| {name} | {time.perf_counter() - start:.1f} | {timed.seconds:.1f} | {gap:.6f} |")
 
