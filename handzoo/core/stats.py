@@ -5,7 +5,6 @@ it says. Bounds on the quantiles bound their mean whatever the seeds are like.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 MISS = 0.025  # At each end.
 # The fewest seeds of which one lies beyond each quartile, but for that chance. Then their range holds both.
 FEWEST_FOR_CONFIDENCE = math.ceil(math.log(MISS, 0.75))
-MOST_POINTS = 100
 
 Floats = NDArray[np.float64]
 
@@ -57,14 +55,3 @@ def _mean_of_half(ordered: Floats, shift: float) -> Floats:
     edges = np.linspace(0, 1, ordered.shape[-1] + 1)
     weights = 2 * np.diff(edges.clip(0.25 + shift, 0.75 + shift))
     return np.asarray(ordered @ weights)
-
-
-def estimate_curve(curves: Sequence[dict[int, float]]) -> tuple[Floats, Estimate]:
-    """Curves of decisions to values, joined by straight lines over the stretch that they all cover."""
-    first = max(min(curve) for curve in curves)
-    last = min(max(curve) for curve in curves)
-    grid = np.array(sorted({x for curve in curves for x in curve if first <= x <= last}), np.float64)
-    if len(grid) > MOST_POINTS:
-        grid = np.linspace(first, last, MOST_POINTS)
-    aligned = [np.interp(grid, *np.array(sorted(curve.items())).T) for curve in curves]
-    return grid, estimate(np.stack(aligned, axis=1))
