@@ -29,7 +29,8 @@ def train(
     folder: run_format.Folder,
     *,
     resume: bool = False,
-    effort: float = 1.0,
+    effort: float | None = None,
+    precision: float | None = None,
     baselines: bool = True,
     device: str | None = None,
     on_log: OnLog | None = None,
@@ -42,6 +43,7 @@ def train(
         folder: The run's folder.
         resume: Go on from the folder's checkpoint, or return its run if that has finished.
         effort: As in `evaluate`, for the final scorecard.
+        precision: Likewise, in place of `effort`.
         baselines: As in `evaluate`.
         device: What this process calls the config's device, if it has another name for it.
         on_log: Called with each point of the curve, as the dict that `Run.log` returns.
@@ -80,6 +82,7 @@ def train(
         opponent=origins.opponent,
         reference=origins.reference,
         effort=effort,
+        precision=precision,
         baselines=baselines,
         on_log=on_log,
     ) as run:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from handzoo.cli.output import Json, say
-from handzoo.cli.train import RUNS, Baselines, Configs, Effort, Learner, Overrides
+from handzoo.cli.train import RUNS, Baselines, Configs, Effort, Learner, Overrides, Precision
 from handzoo.core.errors import HandzooError
 
 MAX_SEEDS = 10_000
@@ -36,7 +36,8 @@ def sweep(
         list[str] | None,
         typer.Option(metavar="KEY=A,B", help="Try each of these values, in every combination of the keys."),
     ] = None,
-    effort: Effort = 1.0,
+    effort: Effort = None,
+    precision: Precision = None,
     baselines: Baselines = True,
     as_json: Json = False,
 ) -> None:
@@ -61,6 +62,7 @@ def sweep(
         address=address,
         jobs=jobs,
         effort=effort,
+        precision=precision,
         baselines=baselines,
     )
     counts = collections.Counter[str]()

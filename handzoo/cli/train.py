@@ -26,7 +26,10 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as ppo.epochs=2."),
 ]
-Effort = Annotated[float, typer.Option(help="Multiplies the samples behind the final scorecard.")]
+Effort = Annotated[float | None, typer.Option(help="Multiplies the samples behind the final scorecard.")]
+Precision = Annotated[
+    float | None, typer.Option(help="Asks for bounds on exploitability this far apart, in place of --effort.")
+]
 Baselines = Annotated[bool, typer.Option(help="Set random and lookahead beside the agent in that scorecard.")]
 
 
@@ -48,7 +51,8 @@ def train(
     ] = False,
     learner: Learner = None,
     overrides: Overrides = None,
-    effort: Effort = 1.0,
+    effort: Effort = None,
+    precision: Precision = None,
     baselines: Baselines = True,
     as_json: Json = False,
 ) -> None:
@@ -71,7 +75,7 @@ def train(
         return request.folder or run_folder(request.config, request.seed, out, resume=resume)
 
     # A mistake in the last config is found before the first is trained.
-    scoring = scoring_options(effort, baselines)
+    scoring = scoring_options(effort, precision, baselines)
     requests = [requested(name) for name in configs]
     for request in requests:
         with exit_as_error(request.config.learner):

@@ -29,7 +29,7 @@ from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.tally import uncounted
 from handzoo.evaluation import Figure, Scorecard, curve_point, evaluate
-from handzoo.evaluation.scoring import checked_effort
+from handzoo.evaluation.scoring import checked_work
 from handzoo.train.runs import folders
 from handzoo.train.runs.counting import DecisionCount
 from handzoo.train.runs.curve import Curve, by_name
@@ -68,6 +68,7 @@ class Run:
         opponent: The fixed agent that you train against, if any, so that the run records its fingerprint.
         reference: As in `evaluate`, for the curve and the scorecard. Its fingerprint is recorded too.
         effort: As in `evaluate`, for the scorecard.
+        precision: Likewise, in place of `effort`.
         baselines: As in `evaluate`.
         on_log: Called with each point that `log` returns, once it is written. `wandb.log` will do.
 
@@ -95,7 +96,8 @@ class Run:
         code: Code | None = None,
         opponent: AgentLike | None = None,
         reference: AgentLike | None = None,
-        effort: float = 1.0,
+        effort: float | None = None,
+        precision: float | None = None,
         baselines: bool = True,
         on_log: OnLog | None = None,
     ) -> None:
@@ -104,7 +106,7 @@ class Run:
         self.game = make_game(game)
         self._keeps_agents = true_or_false("keep_agents", keep_agents)
         self._reference = reference
-        self._scoring = scoring_options(effort, baselines)
+        self._scoring = scoring_options(effort, precision, baselines)
         if not (on_log is None or callable(on_log)):
             raise HandzooError(f"on_log must be a function that takes a dict, not {on_log!r}.")
         self._on_log = on_log
@@ -296,7 +298,8 @@ class Run:
         self._began = time.perf_counter() - notes.get("seconds", 0.0)
         self._progress = Progress(f"training {self._record.name}", self._record.budget)
         self._awaits_restore = bool(notes)
-        self._count = DecisionCount(notes.get("counted_decisions", 0))  # Formats 1 and 2 had no count.
+        # Formats 1 and 2 had no count.
+        self._count: DecisionCount = DecisionCount(notes.get("counted_decisions", 0))
 
     def _amend_record(self, **changes: Any) -> None:
         """The stored record keeps the versions that the run began with."""
@@ -397,9 +400,9 @@ class _Row(NamedTuple):
         return f"{self.metric} {qualifier}{self.value:.4g}"
 
 
-def scoring_options(effort: float, baselines: bool) -> dict[str, Any]:
+def scoring_options(effort: float | None, precision: float | None, baselines: bool) -> dict[str, Any]:
     """Checked before training, and not only when the final scorecard needs them."""
-    return {"effort": checked_effort(effort), "baselines": true_or_false("baselines", baselines)}
+    return checked_work(effort, precision)._asdict() | {"baselines": true_or_false("baselines", baselines)}
 
 
 def _fingerprints(origins: Origins, game: Game) -> Fingerprints:

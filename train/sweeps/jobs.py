@@ -26,7 +26,8 @@ class Job(NamedTuple):
     config: Config
     seed: int
     folder: Path
-    effort: float = 1.0
+    effort: float | None = None
+    precision: float | None = None
     baselines: bool = True
     combination: Combination | None = None  # Of the grid, if the sweep has one.
 
@@ -59,6 +60,7 @@ def attempt(job: Job, device: str | None = None) -> Failure | None:
                 job.folder,
                 resume=True,
                 effort=job.effort,
+                precision=job.precision,
                 baselines=job.baselines,
                 device=device,
             )

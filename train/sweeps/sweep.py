@@ -59,7 +59,8 @@ def sweep(
     *,
     address: str | None = None,
     jobs: int | None = None,
-    effort: float = 1.0,
+    effort: float | None = None,
+    precision: float | None = None,
     baselines: bool = True,
 ) -> Generator[Outcome]:
     """Train each config with each seed, going on from what is already in `out`.
@@ -71,7 +72,8 @@ def sweep(
         address: A Ray cluster to use in place of this machine.
         jobs: How many runs this machine trains at a time. By default they fill the cores allowed.
         effort: As in `evaluate`, for the final scorecards.
-        baselines: Likewise.
+        precision: Likewise, in place of `effort`.
+        baselines: As in `evaluate`.
 
     Yields:
         The outcome of each run as it ends. Closing the generator stops the sweep.
@@ -81,7 +83,7 @@ def sweep(
         >>> [outcome.status for outcome in sweep([config], [0, 1], Path("runs"))]  # doctest: +SKIP
         ['finished', 'finished']
     """
-    scoring = scoring_options(effort, baselines)
+    scoring = scoring_options(effort, precision, baselines)
     waiting = []
     for job in plan(configs, seeds, out):
         if damage := _damage(job):

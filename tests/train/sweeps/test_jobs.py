@@ -1,5 +1,6 @@
 """How many runs start at once, and what becomes of a learner that leaves early."""
 
+import json
 import os
 import sys
 import threading
@@ -85,3 +86,13 @@ def test_the_runs_threads_fill_the_cores_and_no_more(tmp_path, monkeypatch, thre
     jobs = [Job(config(threads=threads), seed, tmp_path) for seed in range(12)]
     assert len(list(on_this_machine.run_jobs(jobs))) == 12
     assert len(supervisors) == at_once
+
+
+@pytest.mark.parametrize("command", [["train"], ["sweep", "--seeds", "1"]])
+def test_a_precision_reaches_the_final_scorecard(tmp_path, monkeypatch, capsys, command):
+    monkeypatch.setattr(on_this_machine, "run_jobs", lambda jobs, _: ((job, attempt(job)) for job in jobs))
+    small = ["--learner", "tabular", "--set", "budget=50_000", "--set", "points=1", "--no-baselines"]
+    with pytest.raises(SystemExit) as ended:
+        main([*command, "chopsticks", *small, "--precision", "0.01", "--json", "--out", str(tmp_path)])
+    assert not ended.value.code
+    assert json.loads(capsys.readouterr().out)["precision"] == 0.01
