@@ -16,6 +16,7 @@ from handzoo.envs.base.agent import Agent, make_greedy, parts_of
 from handzoo.envs.base.catalog import make_game
 from handzoo.envs.base.flags import true_or_false, whole_number
 from handzoo.envs.base.game import Game
+from handzoo.envs.base.tally import uncounted
 from handzoo.evaluation import language
 from handzoo.evaluation.baselines import BASELINES, baseline
 from handzoo.evaluation.legality import legal_probability
@@ -167,6 +168,7 @@ def requested(
     rival = None if exploiter is None else resolve(exploiter, played)
     against = None if reference is None else _reference(reference, played)
     with contextlib.ExitStack() as scoring:
+        scoring.enter_context(uncounted())  # A policy may search on an env, and no learner pays for that.
 
         def admitted(loaded: Agent) -> list[str]:
             language.require_affordable(loaded, played)

@@ -12,6 +12,7 @@ from handzoo.agents.language.model import Answers, LanguageModel, sha256_of
 from handzoo.agents.language.tokenising import Tokens, question_at
 from handzoo.core.errors import HandzooError, require
 from handzoo.core.progress import progress
+from handzoo.core.threads import on_calling_thread
 from handzoo.envs import text
 from handzoo.envs.base.agent import PolicyAgent
 from handzoo.envs.base.catalog import make_game
@@ -113,7 +114,8 @@ class TransformersPolicy(LanguageModel, PolicyAgent):
         return str(self.model.name_or_path or type(self.model).__name__)
 
     def __call__(self, observations: Observations, action_masks: Masks, /) -> Probabilities:
-        rows = [reading.probabilities for reading in self._read(observations)]
+        readings = on_calling_thread(lambda: self._read(observations))  # The model is the user's code.
+        rows = [reading.probabilities for reading in readings]
         return np.array(rows, np.float32).reshape(len(rows), self.game.num_actions)
 
     def legal_probability(self, observations: Observations, action_masks: Masks) -> Probabilities:

@@ -11,6 +11,8 @@ import pytest
 
 import handzoo
 from handzoo import HandzooError
+from handzoo.envs import chopsticks_v0
+from handzoo.envs.base.tally import TALLY
 from handzoo.evaluation import Figure, Scorecard
 
 GAME = handzoo.game("chopsticks")
@@ -152,3 +154,18 @@ def test_a_card_records_its_effort_and_an_older_card_opens_without_one():
     older = Scorecard.from_dict(stored)
     assert (older.effort, older.precision) == (None, None)
     assert older.scores == card.scores
+
+
+def test_moves_that_a_policy_makes_while_it_is_scored_are_not_counted():
+    batch = chopsticks_v0.batch_env(4, seed=0)
+    lookahead = handzoo.agents.load("lookahead", GAME)
+
+    def searching(observations, masks):
+        batch.step(batch.reset().action_mask.argmax(axis=1))
+        return lookahead(observations, masks)
+
+    before = TALLY.decisions
+    handzoo.evaluate(searching, GAME, baselines=False)
+    assert TALLY.decisions == before
+    searching(*GAME.encode(GAME.new_states(1, 0)))
+    assert TALLY.decisions == before + 4
