@@ -113,6 +113,7 @@ def test_gradients_match_finite_differences():
         assert (losses[0] - losses[1]) / 2e-3 == pytest.approx(gradient[place], rel=0.03)
 
 
+@pytest.mark.slow
 def test_the_upper_bound_covers_a_rare_grave_mistake():
     game = handzoo.game("hit_me", max_hits=1)
     thumb = agents.load("rule_of_thumb", game)
