@@ -42,8 +42,9 @@ class Side:
         precision: The widest that any scorecard records.
 
     Example:
-        >>> handzoo.compare("runs/mine", "published:mmd").second.seeds  # doctest: +SKIP
-        (100, 101, 102, 103, 104)
+        >>> card = handzoo.Run("side", "chopsticks", baselines=False).finish("solved")
+        >>> handzoo.compare("side", "side").second.seeds
+        (0,)
     """
 
     label: str
@@ -73,8 +74,9 @@ class Comparison:
         left_out: A sentence on each run that is unfinished, damaged or a repeat.
 
     Example:
-        >>> handzoo.compare("runs/mine", "published:mmd").verdict  # doctest: +SKIP
-        'second'
+        >>> card = handzoo.Run("lone", "chopsticks", baselines=False).finish("solved")
+        >>> handzoo.compare("lone", "lone").verdict
+        'undecided'
     """
 
     verdict: Verdict
@@ -104,8 +106,9 @@ class Comparison:
             What `handzoo compare --json` prints: the attributes, with the game as its id and its `flags`.
 
         Example:
-            >>> handzoo.compare("runs/mine", "published:mmd").to_dict()["metric"]  # doctest: +SKIP
-            'exploitability'
+            >>> card = handzoo.Run("plain", "chopsticks", baselines=False).finish("solved")
+            >>> handzoo.compare("plain", "plain").to_dict()["metric"]
+            'solved_rate'
         """
         return {
             "verdict": self.verdict,
@@ -129,20 +132,25 @@ class Comparison:
             What `handzoo compare` prints: the verdict, both sides' figures, and what would help.
 
         Example:
-            >>> print(handzoo.compare("runs/mine", "published:mmd").describe())  # doctest: +SKIP
+            >>> card = handzoo.Run("told", "chopsticks", baselines=False).finish("solved")
+            >>> handzoo.compare("told", "told").describe().splitlines()[-1]
+            'More seeds would help: with so few, no result gives a verdict.'
         """
         budget = "with no budget stated" if self.budget is None else f"at {self.budget:,} decisions"
         header = ["", "agent", "seeds", "decisions", f"{self.metric}, interquartile mean", "each run"]
         table = markdown_table(header, [["first", *_cells(self.first)], ["second", *_cells(self.second)]])
         evidence = (
-            f"p = {self.p_value:.2g} (two-sided Mann-Whitney U test). "
+            f"Two-sided Mann-Whitney U test: p = {self.p_value:.3g}.\n"
             f"Probability of improvement of the first over the second: {self.describe_improvement()}."
         )
-        after = [evidence, self._advice(), *(f"Left out: {reason}" for reason in self.left_out)]
         paragraphs = [
-            textwrap.fill(printable(text), TEXT_WIDTH, break_long_words=False) for text in after if text
+            printable(f"{self._conclusion()}, on {self.game} {budget}."),
+            table,
+            evidence,
+            textwrap.fill(self._advice(), TEXT_WIDTH),
+            *(printable(f"Left out: {reason}") for reason in self.left_out),
         ]
-        return "\n\n".join([printable(f"{self._conclusion()}, on {self.game} {budget}."), table, *paragraphs])
+        return "\n\n".join(filter(None, paragraphs))
 
     def describe_improvement(self) -> str:
         """The probability of improvement, or its range where bounds overlap."""

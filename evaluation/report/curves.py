@@ -57,7 +57,7 @@ def pool(by_seed: Sequence[Curve]) -> Pooled:
     values = np.stack([seed.values[_nearest(seed.decisions, grid)] for seed in seeds], axis=1)
 
     # An interquartile mean would drop a diverged seed as an outlier, and show a healthy curve.
-    is_gap = np.isnan(values).any(axis=1)
+    is_gap = np.isnan(values.sum(axis=1))
     is_stray = _distance(grid, every.decisions) > reach
     is_lost = np.isnan(every.values) & ~is_stray
     is_gap[_nearest(grid, every.decisions[is_lost])] = True

@@ -56,7 +56,7 @@ def cells(comparison: Comparison) -> list[str]:
             for side in (comparison.first, comparison.second)
         ),
         labels.get(comparison.verdict, "undecided"),
-        f"{comparison.p_value:.2g}",
+        f"{comparison.p_value:.3g}",
         comparison.describe_improvement(),
         ", ".join(f"more {remedy}" for remedy in comparison.would_help),
     ]

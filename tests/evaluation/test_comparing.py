@@ -1,13 +1,17 @@
 """Verdicts, rows and marks, from runs whose figures the tests choose."""
 
 import json
+import warnings
 
+import numpy as np
 import pytest
 
 import handzoo
 from handzoo import HandzooError, configs
 from handzoo.agents.stored import run_format
+from handzoo.agents.trained import Network, NetworkPolicy
 from handzoo.cli.app import main
+from handzoo.envs import hit_me_v0
 from handzoo.evaluation import Figure, Scorecard, Scores, ranking
 from handzoo.evaluation.report import charts, published, verdicts
 from handzoo.evaluation.report.writing import VERDICTS, write_report
@@ -185,7 +189,7 @@ def test_a_report_carries_the_same_verdicts_for_groups_of_equal_budget(tmp_path)
     assert json.loads((tmp_path / VERDICTS).read_text()) == [each.to_dict() for each in report.comparisons]
     texts = Page(tmp_path).texts
     at = texts.index("would help") + 1
-    assert texts[at : at + 5] == ["high [self-reported]", "low [self-reported]", "low", "0.0079", "0.00"]
+    assert texts[at : at + 5] == ["high [self-reported]", "low [self-reported]", "low", "0.00794", "0.00"]
     assert "closer to optimal" in report.describe()
 
 
@@ -240,6 +244,28 @@ def test_runs_whose_fingerprints_differ_are_kept_apart(tmp_path, role, label):
     assert {agent: row.seeds for agent, row in own_rows(tmp_path).items()} == dict.fromkeys(labels, 2)
     comparison = handzoo.compare("a", "b")
     assert [comparison.first.label, comparison.second.label] == labels
+
+
+def test_two_networks_as_references_make_two_groups_with_baselines_of_their_own(tmp_path):
+    for seed, bias in enumerate([1, 1, 2]):
+        layers = (np.zeros((GAME.observation_size, 2), np.float32),), (np.array([bias, 0], np.float32),)
+        reference = NetworkPolicy(Network(*layers))
+        add_run(tmp_path / str(seed), seed, scores(0.1, reference_id="NetworkPolicy"), reference=reference)
+    rows = write_report([tmp_path], tmp_path, {}).headlines
+    assert [row.seeds for row in rows] == [2, 1, None, None]
+    assert len({row.reference for row in rows}) == 2
+
+
+def test_a_real_overrun_is_counted_whatever_the_learner_logs(tmp_path):
+    with Run(tmp_path / "run", GAME, budget=100) as run, warnings.catch_warnings(action="ignore"):
+        batch = hit_me_v0.batch_env(50, game=GAME, seed=0)
+        step = batch.reset()
+        for iteration in range(1, 11):
+            step = batch.step(step.action_mask.argmax(axis=1))
+            run.log(iteration, loss=1.0)
+        run.finish(scorecard=Scorecard(game=GAME, agent="", greedy=False, scores=scores(0.1), baselines={}))
+    (row,) = write_report([tmp_path], tmp_path, {}).headlines
+    assert row.describe_decisions() == "500 (past its budget)"
 
 
 def test_neither_an_outcome_nor_a_moved_opponent_splits_a_group(tmp_path):
