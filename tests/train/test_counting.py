@@ -13,7 +13,7 @@ from handzoo.agents.stored import run_format
 from handzoo.agents.uniform import uniform
 from handzoo.envs import chopsticks_v0, hit_me_v0
 from handzoo.train.training import train
-from tests.train.small import small_config
+from tests.train.small import LEARNERS, small_config
 
 GAME = handzoo.game("chopsticks")
 
@@ -177,6 +177,7 @@ def test_scoring_is_not_counted_even_of_a_policy_that_plays(tmp_path):
 
     with Run(tmp_path, GAME, baselines=False, on_log=lambda point: on_a_batch()) as run:
         made = on_a_batch()
+        handzoo.evaluate(searching, GAME, baselines=False)
         with pytest.warns(UserWarning, match="cannot be stored"):
             run.log(made, searching)
             run.finish(searching)
@@ -208,7 +209,7 @@ def test_runs_that_are_open_together_are_not_given_each_others_moves(tmp_path):
     assert counted(tmp_path / "later", on_a_batch) == (70, 70)
 
 
-@pytest.mark.parametrize("learner", ["ppo", "mmd", "tabular"])
+@pytest.mark.parametrize("learner", LEARNERS)
 def test_our_learners_make_their_budget_exactly_through_a_resume(tmp_path, learner):
     def stop_half_way(point):
         if point["decisions"] > 1000:

@@ -181,6 +181,14 @@ def test_after_an_edit_a_resume_is_refused_by_name(project, is_finished):
     assert pack(folder) == before
 
 
+def test_a_grids_run_is_refused_after_an_edit_too(project):
+    wanted = config(settings={"stops": True})
+    stopped(wanted).rename("runs/task-my_learner_learn-stops=true-seed0")
+    edit("my_late.py")
+    with pytest.raises(HandzooError, match=r"stops=true-seed0 was made with the learner"):
+        run_folder(wanted, 0, "runs", resume=True)
+
+
 def test_a_run_from_before_fingerprints_is_found_and_resumed_and_gains_none(project):
     wanted = config(settings={"stops": True})
     folder = stopped(wanted)

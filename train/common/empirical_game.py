@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game
+from handzoo.envs.base.tally import TALLY
 from handzoo.evaluation.matches import BATCH, line_up, turns
 
 META_ITERATIONS = 5000
@@ -93,7 +94,9 @@ class Tournament:
             seating, moves = queue[0]
             if self.decisions + seating.going > self._limit:
                 break
-            self.decisions += next(moves)
+            made = next(moves)
+            self.decisions += made
+            TALLY.decisions += made
             if seating.going == 0:
                 queue.popleft()
             elif side_by_side:

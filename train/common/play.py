@@ -15,6 +15,7 @@ from handzoo.envs.base.agent import Agent
 from handzoo.envs.base.game import Game, Moves, States
 from handzoo.envs.base.line_up import LineUp
 from handzoo.envs.base.policy import Masks, Observations, sample_actions
+from handzoo.envs.base.tally import TALLY
 from handzoo.envs.engine.batch import Step
 from handzoo.envs.engine.kernels import TERMINATED
 from handzoo.envs.engine.single_agent import BudgetSpentError
@@ -165,6 +166,7 @@ class Play:
         """A move in games that the env has already truncated."""
         allowed = self._spend(len(rows))
         moves = self._game.play(states, rows[:allowed], actions[:allowed])
+        TALLY.decisions += allowed
         if allowed < len(rows):
             raise BudgetSpentError(f"The budget of {self.budget:,} decisions is spent.")
         return cast(Moves, moves)

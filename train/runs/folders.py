@@ -88,9 +88,8 @@ def run_folder(config: Config, seed: int, out: run_format.Folder, *, resume: boo
         return found.match
     if found.damaged:
         raise HandzooError(f"{next(iter(found.damaged.values()))} {MOVE_IT_AWAY}")
-    if found.namesakes and not found.blank:
-        newest = found.namesakes[0]
-        require_same(newest, identity_in(run_format.read_record(newest)), identity_of(config))
+    if (others := found.edited or found.namesakes) and not found.blank:
+        require_same(others[0], identity_in(run_format.read_record(others[0])), identity_of(config))
     return folders.reserve(config, seed, found)
 
 
@@ -100,6 +99,7 @@ class Found:
 
     match: Path | None = None
     blank: list[Path] = dataclasses.field(default_factory=list)
+    edited: list[Path] = dataclasses.field(default_factory=list)  # This config's, with other fingerprints.
     namesakes: list[Path] = dataclasses.field(default_factory=list)  # Runs of this name, with any settings.
     damaged: dict[Path, str] = dataclasses.field(default_factory=dict)  # With what is wrong.
 
@@ -141,7 +141,7 @@ class RunFolders:
                 continue
             if record.name == config.name:
                 found.namesakes.append(folder)
-        found.match = self._match([*candidates, *self._relatives_of(config, seed)], config)
+        self._compare([*candidates, *self._relatives_of(config, seed)], config, found)
         if found.match is not None:
             for problem in found.damaged.values():
                 warnings.warn(f"{problem} Using {found.match}, which is intact.", stacklevel=2)
@@ -162,17 +162,21 @@ class RunFolders:
                 folder.mkdir()
                 return folder
 
-    def _match(self, folders: list[Path], config: Config) -> Path | None:
-        """The first that holds this run. One with fingerprints to show it wins over one without."""
+    def _compare(self, folders: list[Path], config: Config, found: Found) -> None:
+        """The match is the first that holds this run. One with fingerprints wins over one without."""
         if not folders:
-            return None
+            return
         wanted = self._identity_of(config)
         matches = {}
         for folder in folders:
             held = self._identity_in(folder)
-            if held and not (held.role_apart(wanted) or held.setting_apart(wanted)):
+            if held is None or held.setting_apart(wanted):
+                continue
+            if held.role_apart(wanted):
+                found.edited.append(folder)
+            else:
                 matches[folder] = len(held.fingerprints)
-        return max(matches, key=matches.__getitem__, default=None)
+        found.match = max(matches, key=matches.__getitem__, default=None)
 
     def _identity_in(self, folder: Path) -> Identity | None:
         """Each record is read once, though every combination of a grid looks at it."""
