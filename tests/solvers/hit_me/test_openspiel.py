@@ -43,10 +43,8 @@ def test_openspiel_s_exploitability_equals_ours(name, flags):
     assert figure == pytest.approx(exploitability(policy, game), abs=1e-9)
 
 
-@pytest.mark.parametrize(
-    "flags", [{"players": 3}, pytest.param({"mode": "match"}, marks=pytest.mark.slow)], ids=str
-)
 @pytest.mark.slow
+@pytest.mark.parametrize("flags", [{"players": 3}, {"mode": "match"}], ids=str)
 def test_openspiel_s_nash_conv_equals_ours(flags):
     game = handzoo.game("hit_me", max_rank=1, max_hits=1, **flags)
     policy, spiel_game = quirky(game), load_game(game)
