@@ -6,6 +6,8 @@ Name the parts to run, or none for all:
   once from the shipped one, and is then a small random network, to show what a poor model does.
 - two_hits: the exact two-hit solution and rule_of_thumb as black boxes, beside their exact figures.
 - full_size: rule_of_thumb in each game that has a reference, at the default effort, with the time taken.
+- precision: many seeds of the whole procedure behind `precision`, on sizes with exact answers.
+- cores: wall time on one thread and on all that are allowed, against a network in the published round.
 - speed: each reference's decisions a second, in batches of 4,096 from its own play.
 """
 
@@ -14,9 +16,12 @@ import sys
 import time
 
 import numpy as np
+import threadpoolctl
 
 import handzoo
+from handzoo.agents.trained import NetworkPolicy
 from handzoo.core.mlp import Network
+from handzoo.core.threads import threads_allowed
 from handzoo.envs import hit_me_v0
 from handzoo.envs.base.agent import as_agent
 from handzoo.envs.base.policy import sample_actions
@@ -25,6 +30,7 @@ from handzoo.solvers.hit_me.bounds.certify import FEWEST_WALKS, bound_exploitabi
 from handzoo.solvers.hit_me.bounds.estimator import Estimator
 from handzoo.solvers.hit_me.bounds.fitting import fit
 from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.precision import bound_to_precision
 from handzoo.solvers.hit_me.bounds.responder import Responder
 from handzoo.solvers.hit_me.exact.best_response import exploitability
 from handzoo.solvers.hit_me.network.hands import TOTALS
@@ -32,6 +38,7 @@ from handzoo.solvers.hit_me.network.heads_up import WIDTH_WITH_STANDING
 from handzoo.solvers.hit_me.reference.shipped import REFERENCE_IDS, exploiter_for
 
 SEEDS = 100
+PRECISION_SEEDS = 20
 
 
 def poor_network():
@@ -112,6 +119,42 @@ def full_size():
         report("rule_of_thumb", handzoo.game("hit_me", players=players, mode=mode), effort=1)
 
 
+def precision():
+    print("| mode | policy | precision | mean width | reached | enclosed |")
+    print("|" + " --- |" * 6)
+    for mode, asked in (("round", 0.005), ("match", 0.01)):
+        game = handzoo.game("hit_me", mode=mode, max_rank=3, max_hits=1)
+        for name, (policy, _) in awkward_policies(game).items():
+            exact = exploitability(policy, game)
+            found = [
+                bound_to_precision(game, policy, asked, most_effort=1, seed=seed)
+                for seed in range(PRECISION_SEEDS)
+            ]
+            lower, upper = np.array([(bounds.lower, bounds.upper) for bounds in found]).T
+            reached = np.sum(upper - lower <= asked)
+            enclosed = np.sum((lower <= exact) & (exact <= upper))
+            print(f"| `{mode}` | {name} | {asked} | {np.mean(upper - lower):.4f} | {reached} | {enclosed} |")
+
+
+def cores():
+    """The policy has random weights, and the size of a trained one."""
+    game = handzoo.game("hit_me")
+    rng = np.random.default_rng(0)
+    shapes = list(itertools.pairwise((game.observation_size, 96, 64, 2)))
+    weights = tuple(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes)
+    policy = NetworkPolicy(Network(weights, tuple(np.zeros(shape[1], np.float32) for shape in shapes)))
+    bound_exploitability(game, policy, effort=0.01)  # Loads or compiles the code.
+    seconds = []
+    found = []
+    for threads in (1, threads_allowed()):
+        with threadpoolctl.threadpool_limits(threads):
+            began = time.perf_counter()
+            found.append(bound_exploitability(game, policy))
+            seconds.append(time.perf_counter() - began)
+        print(f"Threads: {threads}. {found[-1].lower:.6f} to {found[-1].upper:.6f} in {seconds[-1]:.1f} s")
+    print(f"{seconds[0] / seconds[1]:.2f} times as quick. The same figures: {found[0] == found[1]}.")
+
+
 def speed():
     for players, mode in REFERENCE_IDS:
         batch = hit_me_v0.batch_env(4096, seed=0, players=players, mode=mode)
@@ -128,6 +171,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, two_hits, full_size, speed)}
+    parts = {part.__name__: part for part in (coverage, two_hits, full_size, precision, cores, speed)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -12,11 +12,12 @@ from handzoo.envs.hit_me.fields import checked_rows
 from handzoo.evaluation.hit_me import sampled
 from handzoo.evaluation.hit_me.bounded_blunders import find_blunders
 from handzoo.evaluation.matches import duel, gain
-from handzoo.evaluation.protocol import Request, Response, Scorer, gaps
+from handzoo.evaluation.protocol import MAX_EFFORT, Request, Response, Scorer, gaps
 from handzoo.evaluation.scorecard import Figure, Scores
 from handzoo.solvers.hit_me.bounds import certify as bounds
 from handzoo.solvers.hit_me.bounds.confidence import upper_limit
 from handzoo.solvers.hit_me.bounds.model import Model
+from handzoo.solvers.hit_me.bounds.precision import bound_to_precision
 from handzoo.solvers.hit_me.bounds.pricing import ModelResponse
 from handzoo.solvers.hit_me.reference.player import NetworkPlayer
 
@@ -28,17 +29,19 @@ def score(request: Request) -> Scores:
     policy = request.policy
     game = request.game
     seed = request.seed
-    precision = request.half_width(PRECISION)
-    found = bounds.bound_exploitability(game, policy, effort=request.effort, seed=seed)
+    half_width = request.half_width(PRECISION)
+    found = _bounds(request)
     opponent = request.reference.policy
-    versus = duel(policy, opponent, game, seed=seed, precision=precision)
-    thumb = duel(policy, agents.load("rule_of_thumb", game), game, seed=seed, precision=precision)
+    versus = duel(policy, opponent, game, seed=seed, precision=half_width)
+    thumb = duel(policy, agents.load("rule_of_thumb", game), game, seed=seed, precision=half_width)
     figures = gaps(game, Figure.bounded(found.lower, found.upper))
     figures |= {"vs_reference": versus.mean, "vs_rule_of_thumb": thumb.mean}
     if request.exploiter is not None:
         # It stands apart: the larger of two lower bounds would no longer hold at the stated confidence.
-        figures["exploiter_gain"] = gain(request.exploiter, policy, game, seed=seed, precision=precision)
-    note = f"The bounds hold together at 95% confidence, from {found.samples:,} samples. Effort narrows them."
+        figures["exploiter_gain"] = gain(request.exploiter, policy, game, seed=seed, precision=half_width)
+    note = f"The bounds hold together at 95% confidence, from {found.samples:,} samples."
+    if request.precision is None:
+        note += " Ask for a precision to narrow them."
     if not isinstance(opponent, NetworkPlayer):
         return request.scores(figures, note, by_seat=versus.by_seat)
     words, records = find_blunders(policy, opponent, seed)
@@ -79,6 +82,14 @@ def action_values(request: Request, observations: Observations) -> NDArray[np.fl
     rows = checked_rows(game.rules, observations)
     opponents = bounds.opponents_in(request.policy, game, 0)
     return ModelResponse(game, opponents, _model_against(request)).action_values(rows)
+
+
+def _bounds(request: Request) -> bounds.Bounds:
+    game = request.game
+    policy = request.policy
+    if request.precision is None:
+        return bounds.bound_exploitability(game, policy, effort=request.effort, seed=request.seed)
+    return bound_to_precision(game, policy, request.precision, most_effort=MAX_EFFORT, seed=request.seed)
 
 
 def _model_against(request: Request) -> Model:

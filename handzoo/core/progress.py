@@ -57,6 +57,15 @@ class Progress:
         return bar
 
 
+def duration(seconds: float) -> str:
+    """A forecast of time, in a unit that suits it."""
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    if seconds < 100 * 60:
+        return f"{seconds / 60:.0f} minutes"
+    return f"{seconds / 3600:.0f} hours"
+
+
 def announce(line: str) -> None:
     """Print a line on standard error, above any bar."""
     _console.print(line, soft_wrap=True)

@@ -1,6 +1,7 @@
 """Bounds on an agent's exploitability at 95% confidence."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ import numpy as np
 from handzoo.core.errors import HandzooError
 from handzoo.core.mlp import Network
 from handzoo.core.progress import progress
+from handzoo.core.threads import workers
 from handzoo.envs.base.agent import Agent, as_mixture, seat_agents
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me.bounds.confidence import lower_limit, upper_limit
@@ -28,7 +30,9 @@ PILOT_WALKS = 8
 CURVE_WALKS = 64
 FEWEST_WALKS = 200  # The intervals rest on the central limit theorem.
 REPLICATES = 12  # Over several rounds, the independent groups that the walks fall into.
-NODES_AT_A_TIME = 40_000
+NODES_AT_A_TIME = 10_000  # On each thread.
+REACHES_PER_NODE = 16  # So many policies' reaches take as much memory as the rest of a node.
+MOST_BATCHES = 1024
 GRAVE_MISTAKE = 0.5  # What the upper bound allows the responder to gain at a node that no walk met.
 
 
@@ -75,30 +79,48 @@ def bound_exploitability(game: HitMe, policy: Agent, *, effort: float = 1.0, see
 
 
 def prepare(
-    game: HitMe, opponents: dict[tuple[int, ...], Opponents], effort: float, seed: int
+    game: HitMe,
+    opponents: dict[tuple[int, ...], Opponents],
+    effort: float,
+    seed: int,
+    earlier: Sequence[Responder] = (),
 ) -> tuple[list[Responder], int]:
-    """A fitted responder for each group of seats and its opponents, and the walks that the effort affords."""
-    nodes = NODES_AT_EFFORT_ONE * effort * (SEVERAL_ROUNDS if game.rounds > 1 else 1)
+    """A fitted responder for each group of seats and its opponents, and the walks that the effort affords.
+
+    The fit goes on from the models of `earlier`, if there are any.
+    """
+    nodes = nodes_at(game, effort)
     nodes_per_fit = int(FITTED_SHARE * nodes / len(opponents))
     # Looking at more cards lowers the upper bound's bias, and more walks narrow its interval.
     cards_per_draw = max(1.0, 3 * min(effort, math.sqrt(effort)))
     fitting_rng, pilot_rng, certifying_rng = np.random.default_rng(seed).spawn(3)
+    fitted = {responder.seats: responder.estimator.model.network for responder in earlier}
     responders = []
     nodes_per_walk = 0.0
-    for seats, others in opponents.items():
-        start = starting_network(game, others)
-        model = fit(game.rules, others, start, seats=seats, nodes=nodes_per_fit, rng=fitting_rng)
-        estimator = Estimator(model, looked_at=cards_per_draw, followed=1.0, rng=pilot_rng)
-        responder = Responder(game, others, estimator, seats)
+    with workers() as team:
+        for seats, others in opponents.items():
+            start = fitted.get(seats) or starting_network(game, others)
+            model = fit(
+                game.rules, others, start, seats=seats, nodes=nodes_per_fit, rng=fitting_rng, team=team
+            )
+            estimator = Estimator(model, looked_at=cards_per_draw, followed=1.0, rng=pilot_rng)
+            responder = Responder(game, others, estimator, seats)
 
-        # A pilot measures what a walk costs. Its samples are not used, so their number cannot bias the rest.
-        responder.sample(PILOT_WALKS)
-        cost = estimator.nodes_expanded / PILOT_WALKS
-        nodes_per_walk += cost
-        responder.walks_at_a_time = max(1, int(NODES_AT_A_TIME * game.rounds * len(seats) / cost))
-        estimator.rng = certifying_rng
-        responders.append(responder)
+            # A pilot measures what a walk costs. Its samples are not used, so they cannot bias the rest.
+            responder.sample(PILOT_WALKS)
+            cost = estimator.nodes_expanded / PILOT_WALKS
+            nodes_per_walk += cost
+            responder.walks_at_a_time = max(
+                1, int(_nodes_at_a_time(others) * game.rounds * len(seats) / cost)
+            )
+            estimator.rng = certifying_rng
+            responders.append(responder)
     return responders, max(FEWEST_WALKS, int((1 - FITTED_SHARE) * nodes / nodes_per_walk))
+
+
+def nodes_at(game: HitMe, effort: float) -> float:
+    """How many nodes an effort pays for, in the fit and the walks together."""
+    return NODES_AT_EFFORT_ONE * effort * (SEVERAL_ROUNDS if game.rounds > 1 else 1)
 
 
 def certify(responders: Sequence[Responder], walks: int) -> Bounds:
@@ -118,17 +140,24 @@ def certify(responders: Sequence[Responder], walks: int) -> Bounds:
 
 
 def sample_returns(responders: Sequence[Responder], walks: int) -> tuple[Samples, int]:
-    """Samples for all the responders' seats, and the walks made: `walks` or a few more."""
+    """Fresh samples for all the responders' seats, and the walks made: `walks` or a few more.
+
+    Each batch has a random stream of its own, so the samples do not depend on the number of threads.
+    """
     first = responders[0]
-    batch_count = math.ceil(len(first.seats) * walks / first.walks_at_a_time)
+    batch_count = min(math.ceil(len(first.seats) * walks / first.walks_at_a_time), walks, MOST_BATCHES)
     if first.game.rounds > 1:
         batch_count = REPLICATES
     batch_size = math.ceil(walks / batch_count)
+    streams = first.estimator.rng.spawn(batch_count)
+    copies = [[responder.with_stream(stream) for responder in responders] for stream in streams]
     batches = []
-    with progress("Bounding exploitability", batch_count) as bar:
-        for done in range(batch_count):
-            batches.append(_joined([responder.sample(batch_size) for responder in responders], axis=1))
-            bar.update(done + 1)
+    with workers() as team, progress("Bounding exploitability", batch_count) as bar:
+        for batch in team.run(functools.partial(_sample, walkers, batch_size) for walkers in copies):
+            batches.append(batch)
+            bar.update(len(batches))
+    for index, responder in enumerate(responders):
+        responder.estimator.nodes_expanded += sum(each[index].estimator.nodes_expanded for each in copies)
     return _joined(batches, axis=0), batch_count * batch_size
 
 
@@ -167,6 +196,16 @@ def starting_network(game: HitMe, opponents: Opponents) -> Network:
     if isinstance(last, NetworkPlayer) and last.tracks_ranges == opponents.tracks_ranges:
         return last.stored.exploiter
     return shipped.exploiter_for(game)
+
+
+def _nodes_at_a_time(opponents: Opponents) -> float:
+    """Fewer against a large mixture, since a node holds the reach of each of its policies."""
+    reaches = len(opponents.seats) * max(len(mixture.weights) for mixture in opponents.seats)
+    return NODES_AT_A_TIME / (1 + reaches // REACHES_PER_NODE)
+
+
+def _sample(responders: Sequence[Responder], walks: int) -> Samples:
+    return _joined([responder.sample(walks) for responder in responders], axis=1)
 
 
 def _joined(parts: list[Samples], axis: int) -> Samples:

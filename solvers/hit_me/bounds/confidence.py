@@ -11,14 +11,23 @@ ROUNDING = 1e-6  # Of float32, which is all the error that a tiny game has.
 
 
 def upper_limit(samples: NDArray[np.float64], unseen: float = 0.0) -> float:
-    """Student's limit, with room for rare events that would each add `unseen` to the samples' mean.
+    """Student's limit, with room for rare events that would each add `unseen` to the samples' mean."""
+    return float(samples.mean() + margin(spread_of(samples), unseen))
+
+
+def spread_of(samples: NDArray[np.float64]) -> float:
+    """The half-width of Student's interval."""
+    return float(student_quantile(len(samples) - 1) * samples.std(ddof=1) / math.sqrt(len(samples)))
+
+
+def margin(spread: float, unseen: float = 0.0) -> float:
+    """From a mean to its limit.
 
     The room is that of the score interval for a Poisson count (after Wilson, 1927): with no spread at all it
-    allows for 3.84 such events, and it fades as the samples' own spread grows.
+    allows for 3.84 unseen events, and it fades as the samples' own spread grows.
     """
-    spread = student_quantile(len(samples) - 1) * samples.std(ddof=1) / math.sqrt(len(samples))
     room = Z**2 / 2 * unseen
-    return float(samples.mean() + room + math.hypot(spread, room) + ROUNDING)
+    return room + math.hypot(spread, room) + ROUNDING
 
 
 def lower_limit(samples: NDArray[np.float64]) -> float:

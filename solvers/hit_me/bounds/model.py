@@ -1,11 +1,13 @@
 """The model of a seat's values: a network within a round, and a table of what it makes of each standing."""
 
 import dataclasses
+import functools
 from typing import Self
 
 import numpy as np
 
 from handzoo.core.mlp import Network
+from handzoo.core.threads import ALONE, Workers
 from handzoo.envs.hit_me.rules import SIGNED_TOTAL, WINNER_DEALS, Rules
 from handzoo.solvers.hit_me.arrays import Array, Doubles, Indices
 from handzoo.solvers.hit_me.network.features import adapted, blank_features, views_of, write_node_features
@@ -40,12 +42,13 @@ class Model:
     values: Values
 
     @classmethod
-    def of(cls, rules: Rules, network: Network) -> Self:
+    def of(cls, rules: Rules, network: Network, team: Workers = ALONE) -> Self:
         """The model with this value network. Its table is filled by backward induction."""
         model = cls(rules, adapted(network, rules), blank_values(rules))
         for rounds_left in range(1, rules.rounds):
-            for position in range(rules.players):
-                model.values[rounds_left, position] = model._table(rounds_left, position)
+            tasks = [functools.partial(model._table, rounds_left, each) for each in range(rules.players)]
+            for position, table in enumerate(list(team.run(tasks))):
+                model.values[rounds_left, position] = table
         return model
 
     def opening_values(self, up_cards: Array, standings: Standings, viewers: Array) -> Doubles:

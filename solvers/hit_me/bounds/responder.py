@@ -5,12 +5,13 @@ corrects the model's table of them with Horvitz–Thompson weights; the correcte
 the round before, and so on back to the first.
 """
 
+import copy
 import dataclasses
-import functools
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from handzoo.core.threads import stop_if_abandoned
 from handzoo.envs.hit_me.game import HitMe
 from handzoo.solvers.hit_me.arrays import Array, Doubles
 from handzoo.solvers.hit_me.bounds.estimator import Corrections, Estimates, Estimator
@@ -63,6 +64,14 @@ class Responder:
         self.estimator.nodes_expanded = 0
         # The same at each later standing, worked out when it is first sampled.
         self._standing_means = np.full(self.estimator.model.values.shape, np.nan)
+        if self.game.rounds > 1:
+            self._standing_chances = self._chances_of_standings()
+
+    def with_stream(self, rng: np.random.Generator) -> Self:
+        """A copy that draws from `rng` and counts its own nodes, so that it can walk on another thread."""
+        responder = copy.copy(self)
+        responder.estimator = dataclasses.replace(self.estimator, rng=rng, nodes_expanded=0)
+        return responder
 
     def sample(self, walks: int) -> Samples:
         """Make this many walks in each seat.
@@ -98,6 +107,7 @@ class Responder:
         step = self.walks_at_a_time if is_followed else count
         scaled = np.empty((len(Estimates._fields), count))
         for first in range(0, count, step):
+            stop_if_abandoned()
             part = slice(first, first + step)
             roots = tree.deal(rules, starts.up_cards[part], starts.standings.take(part))
             frontier = Frontier.at_start(rules, self.opponents, roots, starts.positions[part])
@@ -153,12 +163,16 @@ class Responder:
         means = self._standing_means.ravel()
         flat = np.ravel_multi_index(cells, self._standing_means.shape)
         _, distinct = np.unique(flat, return_index=True)
-        new = distinct[np.isnan(means[flat[distinct]])]
-        means[flat[new]] = self.estimator.model.standing_values(standings.take(new), cells.position[new])
+        # Threads share these means. One at a time, each rounds the same whoever comes to it first.
+        for row in distinct:
+            if np.isnan(means[flat[row]]):
+                one = slice(row, row + 1)
+                means[flat[one]] = self.estimator.model.standing_values(
+                    standings.take(one), cells.position[one]
+                )
         return np.asarray(means[flat])
 
-    @functools.cached_property
-    def _standing_chances(self) -> Doubles:
+    def _chances_of_standings(self) -> Doubles:
         """Of being sampled, in each round: by a guess at the reach, and by what the round puts at stake."""
         rules = self.game.rules
         chances = standing_chances(rules, self.seats)

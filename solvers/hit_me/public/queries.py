@@ -7,12 +7,13 @@ import numpy as np
 from handzoo.core.jit import kernel
 from handzoo.core.mlp import Floats
 from handzoo.core.simd import copy_record
-from handzoo.envs.base.agent import Mixture, is_trusted
+from handzoo.core.threads import on_calling_thread
+from handzoo.envs.base.agent import Mixture, PolicyAgent, is_trusted
 from handzoo.envs.base.policy import ask
 from handzoo.envs.hit_me import observation
 from handzoo.envs.hit_me.observation import write_observation
 from handzoo.envs.hit_me.rules import HIDDEN, STATE, Rules, card_of, give, kind_of
-from handzoo.solvers.hit_me.arrays import Bools
+from handzoo.solvers.hit_me.arrays import Bools, Doubles
 from handzoo.solvers.hit_me.public.tree import NO_CARD, Nodes
 
 
@@ -43,9 +44,16 @@ def action_chances(rules: Rules, mixture: Mixture, nodes: Nodes) -> Floats:
     chances = np.zeros((len(mixture.policies), *is_possible.shape, 2), np.float32)
     if len(nodes):
         for part, policy in enumerate(mixture.policies):
-            seen = observations if is_trusted(policy) else observations.copy()
-            chances[part][is_possible] = ask(policy, seen, np.ones((len(seen), 2), np.int8))
+            chances[part][is_possible] = _probabilities(policy, observations)
     return chances.transpose(1, 3, 0, 2)
+
+
+def _probabilities(policy: PolicyAgent, observations: Floats) -> Doubles:
+    masks = np.ones((len(observations), 2), np.int8)
+    if is_trusted(policy):
+        return ask(policy, observations, masks)
+    copied = observations.copy()  # A user's policy may write to its input.
+    return on_calling_thread(lambda: ask(policy, copied, masks))
 
 
 @kernel
