@@ -114,6 +114,9 @@ def draw_chart(
         path: The file to write. Its suffix, `.png`, `.svg` or `.pdf`, chooses the format.
         **flags: The flags of a game that is given by name.
 
+    Returns:
+        Nothing. The chart is in the file.
+
     Example:
         >>> from handzoo.evaluation.hit_me_chart import draw_chart
         >>> draw_chart("rule_of_thumb", "hit_me", "chart.svg", max_rank=2)

@@ -11,9 +11,11 @@ from handzoo.envs.base.agent import Agent, BySeat, PolicyAgent, is_trusted, part
 from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import BFLOAT16_ERROR, TOLERANCE, Masks, Observations, ask
 
-ROWS = 16  # Small batches, since a policy may draw one random number for a whole batch.
-# These make 10,000 answers. A policy that strays in one of a thousand passes with a chance of 1 in 20,000.
+FIRST_ROWS = 16
+ROWS = 64  # Many small batches, since a policy may draw one random number for a whole batch.
+# These make 40,000 answers, enough to find a random move that changes one answer in a few thousand.
 MOST_BATCHES = 250
+MOST_ROWS = 4096  # From which the batches are drawn.
 MOST_SECONDS = 1.0  # For each policy, so that a slow one gets a shorter probe.
 
 ASSUMPTION = "The figures assume that the policy's answer depends on the observation alone. A probe agreed."
@@ -37,17 +39,20 @@ def probe(agent: Agent, game: Game, *, is_thorough: bool = True) -> list[str]:
 
 
 def _probe_policy(policy: PolicyAgent, game: Game, seat: int | None, is_thorough: bool) -> None:
-    batches = MOST_BATCHES if is_thorough else 1
-    observations, masks = sample_decisions(game, ROWS * batches, seat)
-    if not len(masks):
-        return
+    first = sample_decisions(game, FIRST_ROWS, seat)
     deadline = time.monotonic() + MOST_SECONDS
-    # Each column reaches from the start of an episode to its end.
-    spread = np.linspace(0, len(masks) - 1, ROWS * batches).astype(int).reshape(ROWS, batches)
-    for rows in spread.T:
-        require_pure(policy, observations[rows], masks[rows])
+    if not len(first.masks):
+        return
+    require_pure(policy, first.observations, first.masks)
+    if not is_thorough:
+        return
+    observations, masks = sample_decisions(game, MOST_ROWS, seat)
+    rng = np.random.default_rng(0)
+    for _ in range(MOST_BATCHES):
         if time.monotonic() > deadline:
             return
+        rows = rng.integers(len(masks), size=ROWS)
+        require_pure(policy, observations[rows], masks[rows])
 
 
 def require_pure(policy: PolicyAgent, observations: Observations, masks: Masks) -> None:

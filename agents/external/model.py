@@ -97,7 +97,7 @@ class ModelAgent(PicklesByValue, Agent):
         if not self.is_greedy or np.isnan(softmax).any():
             return softmax
         best = np.where(masks != 0, logits, -np.inf).argmax(axis=1)
-        return np.eye(masks.shape[1]).take(best, axis=0)
+        return np.asarray(np.eye(masks.shape[1])[best])
 
     def on_legal_moves(self, logits: NDArray[Any], masks: Masks) -> Probabilities:
         """The probability of a legal move in each row, if it played with no mask."""

@@ -146,9 +146,8 @@ def test_a_model_sees_through_the_wrappers_that_it_was_trained_under(name):
     assert_plays_as(pickle.loads(pickle.dumps(agent)), predicting(model), model.env)
 
 
-@pytest.mark.parametrize(
-    "name", [name if name == "VecFrameStack" else pytest.param(name, marks=pytest.mark.slow) for name in ENVS]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ENVS)
 def test_a_run_stores_a_bare_model_with_its_wrappers(tmp_path, name):
     model = model_on(ENVS[name]())
     settle(model.env)

@@ -176,6 +176,7 @@ def test_a_key_plays_the_same_games_in_64_bit_mode():
         np.testing.assert_array_equal(ours, usual, strict=True)
 
 
+@pytest.mark.slow
 def test_every_deal_is_as_likely_as_from_a_shuffled_deck():
     env = hit_me_v0.jax_env(max_rank=2, max_hits=1)
 

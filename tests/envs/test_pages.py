@@ -87,6 +87,7 @@ def test_the_limits_are_those_of_the_code(column, name):
             make(10**10)
 
 
+@pytest.mark.slow
 def test_the_command_rebuilds_the_animation_that_opens_each_page(tmp_path):
     subprocess.run([sys.executable, DOCS / "animate.py", tmp_path], check=True)
     for kind in game_classes():

@@ -11,6 +11,7 @@ def always(action):
     return as_agent(lambda observations, masks: np.eye(2)[np.full(len(masks), action)])
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_exact_return_about_95_times_in_100():
     game = handzoo.game("chopsticks", splits=False)
     policy, solved = agents.load("lookahead", game), agents.load("solved", game)
@@ -67,6 +68,7 @@ def test_an_interval_covers_a_rare_costly_event(cost, expected_events, noise):
     )
 
 
+@pytest.mark.slow
 def test_sampled_regret_covers_that_of_a_rare_costly_mistake():
     game = handzoo.game("hit_me", players=1, max_hits=3)
     solved = agents.load("solved", game)

@@ -190,6 +190,7 @@ def test_any_agent_can_be_the_reference():
     assert sampled.figures["vs_reference"].low < versus < sampled.figures["vs_reference"].high
 
 
+@pytest.mark.slow
 def test_the_sampled_oracle_comes_near_the_exact_one(monkeypatch):
     agent, seen = wavy(SMALL, 0), decisions(SMALL, [first_legal] * 2, 3)
     exact = handzoo.best_response(agent, SMALL, 1).value.value, handzoo.action_values(seen, SMALL, agent)

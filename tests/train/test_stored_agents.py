@@ -161,6 +161,7 @@ def damage(path, draw):
     return path.write_text(json.dumps(whole))
 
 
+@pytest.mark.slow
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(run_format.find_runs(STORED)), st.sampled_from(FILES), st.data())
 def test_a_damaged_run_gives_a_result_or_a_message(stored, name, data):

@@ -392,6 +392,7 @@ def test_one_game_is_a_batch_of_one_move_for_move(name, flags, opponent):
             is_over = any(result[1:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [{}, {"mode": "running_total"}, {"players": 3, "mode": "match"}])
 def test_a_reference_answers_one_game_as_it_answers_a_batch(flags):
     env = copy.deepcopy(gymnasium.make("handzoo/HitMe-v0", opponent="solved", **flags))

@@ -94,6 +94,7 @@ def test_solved_plays_from_any_position_and_plays_out_two_survivors_perfectly():
     assert (solved(*seen) == agents.load("maximin", THREE)(*seen)).all()
 
 
+@pytest.mark.slow
 def test_another_equilibrium_pays_the_seats_differently():
     game = handzoo.game("chopsticks", players=3, zombies=True, splits=False)
     space = equilibrium.every_position(game)

@@ -136,6 +136,7 @@ def test_a_score_that_will_not_settle_is_refused_after_little_work():
     assert horizon.back_up(lambda values, steps: values + steps, np.zeros(1), 2 * 10**6, 1000) == 2 * 10**6
 
 
+@pytest.mark.slow
 def test_rare_slips_in_a_game_of_a_billion_moves_are_refused_after_little_work(monkeypatch):
     game = handzoo.game("chopsticks", max_moves=10**9)
     steps = []

@@ -55,6 +55,7 @@ def test_an_exact_best_response_is_stored(mode, tmp_path):
     assert_loads_alike(handzoo.best_response("rule_of_thumb", game, 1).policy, game, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "name"),
     [({}, "solved"), ({"mode": "match"}, "rule_of_thumb"), ({"players": 3}, "lookahead")],
