@@ -46,10 +46,10 @@ COST_OF_STAGES = 3  # The time of all the stages to come, over that of walking t
 
 @dataclasses.dataclass(frozen=True)
 class Pilot:
-    """What some walks that do not count say of those that will."""
+    """What some walks that do not count say of those that will. It errs on the wide side."""
 
     walks: int
-    gap: float  # Between the two means, which more walks do not close. It errs on the wide side.
+    gap: float  # Between the two means, which more walks do not close.
     lower_spread: float
     upper_spread: float
     seconds: float
@@ -141,11 +141,13 @@ def run_pilot(responders: Sequence[Responder], walks: int) -> Pilot:
     upper = samples.upper.mean(axis=1)
     gaps = upper - lower
     standard_error = gaps.std(ddof=1) / math.sqrt(len(gaps))
+    # A spread from few samples is uncertain, here and in the walks that count: by this share between them.
+    caution = 1 + 1 / math.sqrt(len(gaps) - 1)
     return Pilot(
         walks=walks,
         gap=float(max(gaps.mean(), 0) + standard_error),
-        lower_spread=spread_of(lower),
-        upper_spread=spread_of(upper),
+        lower_spread=caution * spread_of(lower),
+        upper_spread=caution * spread_of(upper),
         seconds=time.monotonic() - began,
         nodes=_nodes_expanded(responders) - nodes_before,
     )
