@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from handzoo.agents.uniform import uniform
 from handzoo.envs.base.agent import PolicyAgent
@@ -41,23 +41,27 @@ def named(name: str, game: Game) -> PolicyAgent | None:
     """The agent with this name, or with the id that a scorecard records for its reference."""
     if name == "random":
         return uniform
-    if (found := _builders(game).get(name)) is None:
-        return None
-    lasting_name, build = found
-    return build(game).listed_as(lasting_name)
+    builder = _builder(name, game)
+    return None if builder is None else builder.build(game).listed_as(builder.lasting_name)
 
 
 def has_agent(name: str, game: Game) -> bool:
-    return name == "random" or name in _builders(game)
+    """Whether `named` would find it. This solves nothing."""
+    return name == "random" or _builder(name, game) is not None
 
 
-@functools.lru_cache(maxsize=64)
-def _builders(game: Game) -> dict[str, tuple[str, Callable[[Any], PolicyAgent]]]:
-    builders = {name: (name, part(at)) for name, at in CATALOG[game.id].agents.items()}
+class _Builder(NamedTuple):
+    lasting_name: str  # Under which every later release loads it.
+    build: Callable[[Any], PolicyAgent]
+
+
+def _builder(name: str, game: Game) -> _Builder | None:
+    if listed := CATALOG[game.id].agents.get(name):
+        return _Builder(name, part(listed))
     for solver in solvers_of(game):
-        for name in (solver.agent, solver.reference_id) if solver.covers(game) else ():
-            builders.setdefault(name, (solver.reference_id, functools.partial(_solved_by, solver)))
-    return builders
+        if name in (solver.agent, solver.reference_id) and solver.covers(game):
+            return _Builder(solver.reference_id, functools.partial(_solved_by, solver))
+    return None
 
 
 def _solved_by(solver: Solver, game: Game) -> PolicyAgent:

@@ -231,6 +231,7 @@ def test_a_gymnasium_vector_envs_wrappers_are_replayed():
     np.testing.assert_allclose(shown, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_saved_model_needs_its_normaliser_and_then_scores_as_before(tmp_path):
     game = handzoo.game("hit_me", max_rank=2, max_hits=1)
 

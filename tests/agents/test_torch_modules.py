@@ -81,6 +81,7 @@ def seen():
     return sample_decisions(GAME, 301)
 
 
+@pytest.mark.slow
 def test_a_finished_run_holds_the_module_and_loads_without_torch(tmp_path, seen):
     module = mlp(nn.Tanh())
     with Run(tmp_path, GAME, greedy=False, baselines=False) as run:

@@ -28,6 +28,7 @@ def seen_by_all(game, states):
     return np.stack([game.encode(states, seat)[0] for seat in range(game.players)], axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zombies", [False, True])
 @pytest.mark.parametrize("flags", SPLITS, ids=str)
 def test_every_action_in_every_position_of_two_players(flags, zombies):
@@ -92,7 +93,7 @@ def copy_into(states, game, table):
 @pytest.mark.parametrize(
     ("module", "flags"),
     [
-        (chopsticks_v0, {"players": 4, "fingers": 3, "suicide": True, "swap": True, "max_moves": 20}),
+        slow(chopsticks_v0, {"players": 4, "fingers": 3, "suicide": True, "swap": True, "max_moves": 20}),
         (hit_me_v0, {"players": 3, "max_rank": 2, "max_hits": 2, "mode": "match"}),
         slow(chopsticks_v0, {"players": 3, "nubs": True, "zombies": True, "random_start": True}),
         slow(hit_me_v0, {}),
@@ -192,6 +193,7 @@ def test_every_deal_is_as_likely_as_from_a_shuffled_deck():
     assert ((counts - expected) ** 2 / expected).sum() < len(ways) + 4 * np.sqrt(2 * len(ways))
 
 
+@pytest.mark.slow
 def test_a_finished_game_stays_so_and_pays_nothing():
     env, key = chopsticks_v0.jax_env(players=3), jax.random.key(0)
     step = jax.jit(env.step)
@@ -212,6 +214,7 @@ def test_mistakes_are_refused():
         hit_me_v0.jax_env(random_start=True)
 
 
+@pytest.mark.slow
 def test_a_jitted_policy_is_compiled_for_a_few_shapes_only():
     shapes = []
 

@@ -95,6 +95,7 @@ def test_a_response_is_exact_where_no_draw_can_matter():
         assert (value.kind, value.value) == ("exact", pytest.approx(truth))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["match", "winner_deals"])
 def test_payoffs_are_the_weighted_sum_over_every_pair_of_parts(mode):
     game = handzoo.game("hit_me", max_rank=2, max_hits=1, mode=mode)

@@ -61,6 +61,7 @@ def decisions(game, table, episodes=30):
     return np.concatenate([turn.observations for turn in played])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", TINY, ids=str)
 def test_payoffs_and_best_responses_are_openspiels(flags):
     game = handzoo.game("hit_me", **flags)
@@ -203,6 +204,7 @@ def test_the_sampled_oracle_comes_near_the_exact_one(monkeypatch):
     assert value.low <= handzoo.payoffs([agent, policy], SMALL)[1].value <= value.high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [{"max_rank": 2, "max_hits": 2}, {"max_rank": 3, "max_hits": 3}], ids=str)
 def test_cancelling_luck_leaves_no_bias(flags):
     game = handzoo.game("hit_me", **flags)

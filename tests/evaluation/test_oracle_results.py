@@ -31,6 +31,7 @@ def decisions(game, episodes=20):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
@@ -74,6 +75,7 @@ KINDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "game", [SMALL, FULL_TABLE, handzoo.game("chopsticks", players=7, max_moves=9)], ids=str

@@ -103,6 +103,7 @@ def test_legal_probability_stands_beside_baselines_that_are_always_legal():
     assert row == "legal_probability 0.0500 ± 0.0100 1.0000 1.0000 sampled, exact"
 
 
+@pytest.mark.slow
 def test_curve_point_needs_only_import_handzoo():
     code = "import handzoo; print(handzoo.evaluation.curve_point('solved', 'chopsticks')['solved_rate'])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1.0000"

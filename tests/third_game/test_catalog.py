@@ -90,6 +90,7 @@ def test_it_is_trained_and_scored(nim, learner, tmp_path):
     assert agents.load(tmp_path)(np.eye(11, dtype=np.float32)[[10]], np.ones((1, 3), np.int8))[0, 1] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["nfsp", "psro", "rnad"])
 def test_the_slower_families_learn_it_too(nim, learner, tmp_path):
     """On this budget only some seeds play perfectly."""

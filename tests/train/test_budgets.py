@@ -72,6 +72,7 @@ def test_a_budget_may_end_on_any_move_and_its_last_checkpoint_resumes(learner, m
         np.testing.assert_equal(resumed.tensors(), unbroken.tensors())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "game, changes",
     [

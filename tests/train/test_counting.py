@@ -209,6 +209,7 @@ def test_runs_that_are_open_together_are_not_given_each_others_moves(tmp_path):
     assert counted(tmp_path / "later", on_a_batch) == (70, 70)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_our_learners_make_their_budget_exactly_through_a_resume(tmp_path, learner):
     def stop_half_way(point):

@@ -134,6 +134,7 @@ def test_it_learns_chopsticks(learner):
     assert curve_point(learn(config), game, greedy=True)["blunder_count"].value <= by_chance / 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize(
     "opponent", ["pool", *(pytest.param(name, marks=pytest.mark.slow) for name in ("self", "rule_of_thumb"))]

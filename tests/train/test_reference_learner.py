@@ -52,6 +52,7 @@ def finished(tmp_path_factory):
     return train(small("keep_agents=true"), 0, tmp_path_factory.mktemp("reference"), baselines=False)
 
 
+@pytest.mark.slow
 def test_it_learns_and_its_certificate_holds_the_exact_figure(finished):
     exact = exploitability(finished.folder)
     assert exact == finished.scorecard["exploitability"]["upper"] < 0.02  # rule_of_thumb has 0.051.

@@ -85,6 +85,7 @@ def test_playing_a_run_needs_neither_torch_nor_pickle(copy):
     assert (result.stdout, result.stderr, result.returncode) == ("1.0\n", "", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_masks_survive_training_scoring_and_reloading(tmp_path, learner):
     """sb3-contrib 226 and 322. Training itself runs on envs that raise at an illegal move."""

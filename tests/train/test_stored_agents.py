@@ -38,6 +38,7 @@ def play_of(agent):
     ]
 
 
+@pytest.mark.slow
 def test_a_nested_agent_is_stored_whole_and_loads_without_torch_or_pickle(tmp_path):
     linear(network := tmp_path / "model.onnx", GAME)
     shared = agents.mixture([network, STORED / "format_1_network"], [1, 3], game=GAME)

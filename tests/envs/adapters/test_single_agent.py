@@ -356,6 +356,7 @@ def test_the_window_shows_every_move_from_the_learners_seat(monkeypatch):
     assert viewers == [1] * 7
 
 
+@pytest.mark.slow
 def test_masks_survive_training_evaluation_and_reloading(tmp_path):
     envs = handzoo.vec_env("chopsticks", 16, illegal="raise", random_start=True, max_moves=8)
     MaskablePPO("MlpPolicy", envs, n_steps=8, n_epochs=1, seed=0).learn(256).save(tmp_path / "model")

@@ -64,6 +64,7 @@ def test_brute_force_finds_no_gain_against_solved(flags):
     assert true_nash_conv(agents.load("solved", game), game) == pytest.approx(0, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", SMALL, ids=str)
 def test_the_shipped_strategy_is_what_the_search_finds(game):
     found = equilibrium.find(game)

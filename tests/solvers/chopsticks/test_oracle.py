@@ -58,6 +58,7 @@ def seated(own, seat, others):
     return [own if place == seat else other for place, other in enumerate(others)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mixed", [False, True])
 @pytest.mark.parametrize("flags", SMALL, ids=str)
 def test_by_seat_agents_and_references_equal_brute_force(flags, mixed):
@@ -178,6 +179,7 @@ def test_a_stored_strategy_numbers_its_positions_for_ever():
         StrategyTable.from_tensors({"actions": actions[1:]}, game)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [{}, {"suicide": True}, {"zombies": True}, {"players": 3, "max_moves": 3000}], ids=str
 )

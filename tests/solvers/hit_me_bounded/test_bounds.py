@@ -64,6 +64,7 @@ def test_a_walk_of_every_card_is_the_exact_best_response(name, flags):
     assert np.mean(gains) == pytest.approx(exploitability(policy, game), abs=2e-6)
 
 
+@pytest.mark.slow
 def test_coverage_over_many_seeds():
     # Random play leaves few close decisions, so the bounds have almost no slack but their own.
     game = handzoo.game("hit_me", max_rank=3, max_hits=1)

@@ -71,6 +71,7 @@ def test_sampled_standings_correct_a_nonsense_table_without_bias(mode):
     np.testing.assert_allclose(returns.mean(axis=0), best_response_values(policy, game), atol=4 * error)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 def test_fitted_bounds_enclose_the_exact_figure_closely(mode):
     game = handzoo.game("hit_me", max_rank=3, max_hits=1, mode=mode)
@@ -88,6 +89,7 @@ def test_bounds_hold_with_a_nonsense_model(mode):
     assert found.lower <= exploitability(quirky(game), game) <= found.upper < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["round", "winner_deals", "running_total"])
 def test_each_seats_responder_meets_the_other_seats_agent(mode):
     game = tiny(mode, rounds=1 if mode == "round" else 2)

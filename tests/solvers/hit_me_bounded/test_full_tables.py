@@ -29,6 +29,7 @@ def tiny(players, **flags):
     return handzoo.game("hit_me", players=players, **{"max_rank": 2, "max_hits": 1} | flags)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [3, 4])
 def test_a_showdown_is_the_sum_over_every_deal_of_hidden_cards(players):
     rules, rng = (

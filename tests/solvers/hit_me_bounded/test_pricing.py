@@ -40,6 +40,7 @@ def test_a_last_decisions_values_are_the_returns_that_the_env_pays(mode):
         assert abs(test.mean()) < 4 * test.std() / np.sqrt(len(test))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mode", "seat"), [("round", 1), ("match", 0)])
 def test_a_response_earns_its_stated_value_and_nearly_the_best(mode, seat):
     game = handzoo.game("hit_me", max_rank=3, max_hits=2, mode=mode)

@@ -111,6 +111,7 @@ def test_the_policy_that_is_trained_is_the_one_that_plays(flags):
         rollouts.move_on(np.stack([1 - hit, hit], axis=1) + ranges.TREMBLE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", shipped.ALL_IDS)
 def test_one_game_is_played_as_a_batch_is(name):
     game = shipped.stored(name).game

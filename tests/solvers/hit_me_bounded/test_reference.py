@@ -115,6 +115,7 @@ def test_weights_that_are_not_the_certified_ones_are_refused(tmp_path):
         agents.load(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [5, pytest.param(12, marks=pytest.mark.slow)])
 def test_a_large_table_has_an_agent_that_is_not_called_solved(players):
     game = handzoo.game("hit_me", players=players)
@@ -157,6 +158,7 @@ def test_the_published_round_gets_a_bounded_scorecard():
     assert "exploitable by at most" in card.describe()
 
 
+@pytest.mark.slow
 def test_another_large_round_is_bounded_but_has_no_reference():
     scores = handzoo.evaluate(
         "random", "hit_me", max_rank=13, max_hits=3, effort=0.01, baselines=False

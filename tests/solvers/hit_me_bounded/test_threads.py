@@ -20,6 +20,7 @@ def use_threads(monkeypatch):
     return lambda count: monkeypatch.setattr(threads, "threads_allowed", lambda: count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "make_agent"),
     [
