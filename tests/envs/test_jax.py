@@ -94,7 +94,7 @@ def copy_into(states, game, table):
     ("module", "flags"),
     [
         slow(chopsticks_v0, {"players": 4, "fingers": 3, "suicide": True, "swap": True, "max_moves": 20}),
-        (hit_me_v0, {"players": 3, "max_rank": 2, "max_hits": 2, "mode": "match"}),
+        slow(hit_me_v0, {"players": 3, "max_rank": 2, "max_hits": 2, "mode": "match"}),
         slow(chopsticks_v0, {"players": 3, "nubs": True, "zombies": True, "random_start": True}),
         slow(hit_me_v0, {}),
         slow(hit_me_v0, {"players": 5, "max_rank": 1, "max_hits": 1, "mode": "winner_deals"}),

@@ -68,6 +68,7 @@ def test_a_response_with_a_memory_lies_within_the_bounds_and_beats_the_policy():
     assert value.low + 1e-6 < best_with_memory(game, parts, weights, seat=0) <= value.high + 1e-9
 
 
+@pytest.mark.slow
 def test_a_responses_bounds_are_what_it_earns_and_average_to_the_scorecards():
     mixed = agents.mixture([first_legal, last_legal], [1, 3])
     responses = [handzoo.best_response(mixed, MATCH, seat) for seat in range(2)]

@@ -85,6 +85,7 @@ def test_payoffs_and_best_responses_are_openspiels(flags):
     assert (card.kind, card.value) == ("exact", pytest.approx(np.mean(best - expected), abs=1e-9))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [*TINY[:3], MATCH], ids=str)
 def test_action_values_and_beliefs_are_openspiels(flags):
     game = handzoo.game("hit_me", **flags)

@@ -167,6 +167,7 @@ def test_pdflatex_compiles_a_report_whatever_its_names(tmp_path):
     assert (tmp_path / "paper.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_cross_play_is_between_the_stored_agents_and_a_damaged_one_is_named(tmp_path):
     agents = {}
     for name, bias in (("holder", 9), ("hitter", -9), ("damaged", 0)):

@@ -61,6 +61,7 @@ def test_it_learns_and_its_certificate_holds_the_exact_figure(finished):
     assert certificate["value_low"] <= handzoo.solve(GAME).value <= certificate["value_high"]
 
 
+@pytest.mark.slow
 def test_its_folder_is_an_ordinary_run(finished):
     curve = {point.decisions: point.value for point in finished.curve if point.metric == "exploitability"}
     assert list(curve) == [0, 6400, 12_800, 19_200]
@@ -71,6 +72,7 @@ def test_its_folder_is_an_ordinary_run(finished):
         agents.load(finished.folder, "hit_me")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_earlier", [False, True])
 def test_a_built_folder_is_a_bounded_reference(finished, is_earlier):
     folder = BUILT if is_earlier else finished.folder
@@ -83,11 +85,13 @@ def test_a_folder_of_the_earlier_builder_plays_as_it_did():
     assert exploitability(BUILT) == pytest.approx(BUILT_EXPLOITABILITY, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_run_is_scored_against_a_built_reference(finished, tmp_path):
     with Run(tmp_path, GAME, reference=finished.folder, baselines=False) as run:
         assert run.finish("random").scores.reference == "bounded"
 
 
+@pytest.mark.slow
 def test_a_certificate_of_other_weights_is_refused(finished, tmp_path):
     folder = shutil.copytree(finished.folder, tmp_path / "run")
     (folder / "reference.json").write_text(json.dumps(certificate_in(folder) | {"sha256": "0" * 64}))
@@ -112,6 +116,7 @@ def test_a_run_in_which_the_earlier_builder_built_is_still_that_run(tmp_path):
     assert as_reference(tmp_path).kind == "given"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_earlier", [False, True])
 def test_it_goes_on_from_a_built_folder(finished, tmp_path, is_earlier):
     start = BUILT if is_earlier else finished.folder
@@ -121,6 +126,7 @@ def test_it_goes_on_from_a_built_folder(finished, tmp_path, is_earlier):
     assert run.curve[0].value == pytest.approx(exploitability(start), abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lines",
     [

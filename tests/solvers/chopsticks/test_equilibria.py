@@ -110,6 +110,7 @@ def test_maximin_stays_as_a_heuristic():
     assert handzoo.solve(THREE).position("1+1 vs 1+1 vs 1+1").to_dict()["value"] == -0.5
 
 
+@pytest.mark.slow
 def test_a_table_with_no_shipped_equilibrium_names_its_best_agent():
     game = handzoo.game("chopsticks", players=3, fingers=4, suicide=True, max_moves=40)
     assert agents.names(game) == ["random", "lookahead", "maximin", "searched"]

@@ -43,6 +43,7 @@ def test_a_solution_is_stored(flags, tmp_path):
     assert_loads_alike(handzoo.solve(game).policy, game, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", shipped.ALL_IDS)
 def test_a_network_player_is_stored(name, tmp_path):
     stored = shipped.stored(name)

@@ -63,6 +63,7 @@ def test_a_showdown_is_the_sum_over_every_deal_of_hidden_cards(players):
         np.testing.assert_allclose(found, paid / deals, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
