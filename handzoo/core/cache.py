@@ -19,7 +19,7 @@ import numpy as np
 import platformdirs
 
 from handzoo.core.files import DAMAGE, Tensors, read_tensors, write_tensors
-from handzoo.core.sources import package_hash
+from handzoo.core.sources import first_package_hash, package_hash
 
 
 class Cached(NamedTuple):
@@ -48,9 +48,10 @@ def cached(kind: str, key: Any, sources: Sequence[str], compute: Callable[[], Ca
     Returns:
         The result as it is read back, so that a fresh one equals a stored one.
     """
-    name = file_name("solutions", kind, (key, package_hash(*sources)))
-    if found := load(name):
+    if found := load(file_name("solutions", kind, (key, first_package_hash(*sources)))):
         return found
+    # A result is written under the files as they are now, since some may only now be imported.
+    name = file_name("solutions", kind, (key, package_hash(*sources)))
     with contextlib.ExitStack() as held:
         with contextlib.suppress(OSError, NotImplementedError):  # The lock only saves work.
             # A soft lock's marker file would outlive a killed job, and then be waited on for ever.

@@ -67,6 +67,12 @@ def imports_in(source: bytes, package: str) -> Iterator[tuple[str, str | None]]:
                 yield from ((parent, alias.name) for alias in node.names)
 
 
+@functools.cache
+def first_package_hash(*modules: str) -> str:
+    """`package_hash`, as this process first found it. Walking the files takes longer than some scorecards."""
+    return package_hash(*modules)
+
+
 def _digest(files: dict[str, Path]) -> str:
     digest = hashlib.sha256()
     for name, path in sorted(files.items()):

@@ -45,8 +45,10 @@ def test_baselines_are_scored_once_for_each_state_of_the_code_behind_them(scored
     assert scored_now() == []
     for ending in ("evaluation/hit_me/aivat.py", "evaluation/sampled.py", "equilibrium-1.safetensors"):
         edit(monkeypatch, ending)
+        sources.first_package_hash.cache_clear()  # As in a new process.
         assert scored_now() == ["random", "lookahead"]
     edit(monkeypatch, "cli/play.py")
+    sources.first_package_hash.cache_clear()
     assert scored_now() == []
 
 
