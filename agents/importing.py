@@ -13,6 +13,7 @@ _DOTTED = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 
 
 def names_code(text: str) -> bool:
+    """Whether the text has the form `module:callable`."""
     return re.fullmatch(f"{_DOTTED}:{_DOTTED}", text) is not None
 
 

@@ -127,6 +127,7 @@ Storable = NetworkPolicy | TablePolicy
 
 
 def masked_softmax(logits: Floats, masks: Masks) -> Floats:
+    """The softmax of each row's logits over its legal actions."""
     # Actions come first here because numpy is slow to reduce along a short last axis.
     weights = np.ascontiguousarray(np.where(masks != 0, logits, np.float32(-1e30)).T)
     weights -= weights.max(axis=0)

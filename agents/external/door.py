@@ -21,6 +21,7 @@ def agent_from(given: Any) -> Agent:
 
 
 def is_torch_module(given: object) -> bool:
+    """Whether this is a `torch.nn.Module`."""
     return _is_instance(given, "torch.nn", "Module")
 
 

@@ -132,10 +132,12 @@ def find_runs(directory: Folder) -> list[Path]:
 
 
 def is_finished(folder: Folder) -> bool:
+    """Whether the run has its scorecard, which is written last."""
     return (Path(folder) / SCORECARD).is_file()
 
 
 def read_record(folder: Path) -> Record:
+    """run.json of any released format, with what later formats add filled in."""
     if not (folder / RECORD).is_file():
         inside = sorted(path.parent for path in folder.glob(f"*/{RECORD}"))
         hint = f" It holds runs, such as {inside[0]}." if inside else ""
@@ -158,6 +160,7 @@ def read_record(folder: Path) -> Record:
 
 
 def read_curve(folder: Path) -> tuple[Point, ...]:
+    """The curve's rows. An unfinished run's may be missing, or end in half a row."""
     if not (folder / CURVE).exists() and not is_finished(folder):
         return ()
     with reading(folder / CURVE):
@@ -184,6 +187,7 @@ def _point(row: Mapping[str, str]) -> Point:
 
 
 def read_tensors(path: Path) -> tuple[files.Tensors, dict[str, Any]]:
+    """A run's file of arrays and its notes, or an error that names the damage."""
     with reading(path):
         return files.read_tensors(path)
 

@@ -79,6 +79,14 @@ class JaxEnv(abc.ABC):
 
         Returns:
             The first state, with no rewards.
+
+        Example:
+            >>> import jax
+            >>> from handzoo.envs import chopsticks_v0
+            >>> env = chopsticks_v0.jax_env()
+            >>> state = env.init(jax.random.key(0))
+            >>> int(state.current_player)
+            0
         """
         table = self._start(self._dice(key))
         return self._state(table, table, jnp.zeros(self.num_players, jnp.float32))
@@ -93,6 +101,14 @@ class JaxEnv(abc.ABC):
 
         Returns:
             The next state.
+
+        Example:
+            >>> import jax
+            >>> from handzoo.envs import chopsticks_v0
+            >>> env = chopsticks_v0.jax_env()
+            >>> state = env.init(jax.random.key(0))
+            >>> int(env.step(state, 0).current_player)
+            1
         """
         table = state.table
         action = jnp.asarray(action)
@@ -116,6 +132,14 @@ class JaxEnv(abc.ABC):
 
         Returns:
             The same flat vector as in every other env.
+
+        Example:
+            >>> import jax
+            >>> from handzoo.envs import chopsticks_v0
+            >>> env = chopsticks_v0.jax_env()
+            >>> state = env.init(jax.random.key(0))
+            >>> env.observe(state, 1).shape
+            (20,)
         """
         return self._observe(state.table, player)
 
@@ -127,6 +151,14 @@ class JaxEnv(abc.ABC):
 
         Returns:
             Observations of shape (seats, width).
+
+        Example:
+            >>> import jax
+            >>> from handzoo.envs import chopsticks_v0
+            >>> env = chopsticks_v0.jax_env()
+            >>> state = env.init(jax.random.key(0))
+            >>> env.final_observation(env.step(state, 0)).shape
+            (2, 20)
         """
         table = state.before_reset if self.auto_reset else state.table
         return jax.vmap(lambda seat: self._observe(table, seat))(jnp.arange(self.num_players))

@@ -55,6 +55,7 @@ part = functools.cache(pkgutil.resolve_name)
 
 
 def game_classes() -> "list[type[Game]]":
+    """The class of each registered game."""
     return [part(entry.game) for entry in CATALOG.values()]
 
 

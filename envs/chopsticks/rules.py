@@ -88,6 +88,7 @@ def tap_parts(rules: Rules, mover: int, action: int) -> tuple[int, int, int]:
 
 @inlined
 def is_alive(state: State, seat: int) -> bool:
+    """Whether the seat has a live hand."""
     return bool(state.hands[seat, HIGH] > 0)
 
 
@@ -99,6 +100,7 @@ def is_out(state: State, seat: int) -> bool:
 
 @inlined
 def count_alive(rules: Rules, state: State) -> int:
+    """The number of seats with a live hand."""
     alive = 0
     for seat in range(rules.players):
         alive += is_alive(state, seat)
@@ -122,6 +124,7 @@ def start(rules: Rules, state: State) -> None:
 
 @inlined
 def is_legal(rules: Rules, state: State, action: int) -> bool:
+    """Whether the seat to move may play this action, which may be any number."""
     mover = small_index(state.to_move)
     low, high = state.hands[mover, LOW], state.hands[mover, HIGH]
     if action >= tap_actions(rules):

@@ -196,6 +196,7 @@ class Kernels:
 
 @functools.cache
 def kernels_for(kind: Any) -> Kernels:
+    """The compiled loops of a game class."""
     return Kernels(kind)
 
 

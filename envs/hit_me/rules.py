@@ -195,11 +195,13 @@ def start(rules: Rules, state: State) -> None:
 
 @inlined
 def is_legal(rules: Rules, state: State, action: int) -> bool:
+    """A seat that is asked may always hit or hold."""
     return (action == HOLD) | (action == HIT)
 
 
 @inlined
 def write_mask(rules: Rules, state: State, mask: NDArray[np.int8]) -> None:
+    """Both actions are always legal."""
     mask[HOLD] = mask[HIT] = 1
 
 

@@ -32,6 +32,7 @@ def remembers_rounds(agent: Agent, game: HitMe) -> bool:
 
 
 def require_memoryless(agent: Agent, game: HitMe) -> None:
+    """Refuses an agent whose play in a round depends on earlier rounds."""
     if remembers_rounds(agent, game):
         raise HandzooError(
             "A mixture keeps its draw from round to round, and an observation holds one round."

@@ -26,6 +26,7 @@ def width_for(max_rank: int) -> Width:
 
 
 def lane_count(max_rank: int) -> int:
+    """The length of a vector over the hidden cards, padded for SIMD."""
     return 8 * len(width_for(max_rank))
 
 

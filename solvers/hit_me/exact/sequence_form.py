@@ -104,6 +104,7 @@ def take(width: Width, values: Array, sequence: int) -> Vector:
 
 @inlined
 def add(width: Width, values: Array, sequence: int, value: Vector) -> None:
+    """Adds a vector over the hidden cards to one sequence's row."""
     store(values, sequence, load(values, sequence, width) + value)
 
 

@@ -59,6 +59,7 @@ class _Payee(NamedTuple):
 
 
 def new_scratch(rules: Rules, forest: Forest) -> Scratch:
+    """Working arrays that fit the largest subgame of the forest."""
     by_sequence = (1 + 2 * np.diff(forest.starts).max(), lane_count(rules.max_rank))
     return Scratch(
         plans=aligned_zeros(by_sequence, np.float64),

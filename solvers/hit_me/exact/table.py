@@ -39,6 +39,7 @@ def is_mirrored(rules: Rules) -> bool:
 
 
 def links_of(rules: Rules, forest: Forest) -> Links:
+    """How the forest's nodes are joined, as indices into the whole forest."""
     nodes = forest.nodes
     roots = forest.starts[:-1]
     non_roots = np.flatnonzero(nodes["parent"] != ROOT)

@@ -55,6 +55,7 @@ def adapted(network: Network, rules: Rules) -> Network:
 
 
 def blank_features(rules: Rules, rows: int) -> Features:
+    """Unfilled arrays for the features of this many nodes."""
     by_kind = (rows, 2 * rules.max_rank)
     return Features(
         inputs=np.empty((rows, width_of(rules)), np.float32),

@@ -84,6 +84,7 @@ def figure_in(rules: Rules, at: Places, row: Floats, seat: int) -> int:
 
 @inlined
 def hidden_kind(rules: Rules, at: Places, row: Floats) -> int:
+    """The kind of the observer's hidden card, read from its observation."""
     return kind_of(rules, _within_deck(rules, hidden_card(rules, at, row)))
 
 

@@ -64,6 +64,7 @@ def figure_field(rules: Rules) -> str:
 
 @inlined
 def set_figure(rules: Rules, state: State, seat: int, figure: int) -> None:
+    """Sets what a seat carries between rounds: its place in the order of dealing, or its score."""
     if rules.mode == WINNER_DEALS:
         state.seats[seat].deal_order = figure
     else:

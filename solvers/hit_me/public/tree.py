@@ -105,6 +105,7 @@ def histories(rules: Rules, nodes: Nodes, seats: Indices) -> Histories:
 
 
 def standings_of(rules: Rules, nodes: Nodes) -> Standings:
+    """The standing at each node."""
     figures = nodes["seats"][figure_field(rules)][:, : rules.players]
     return Standings(nodes["rounds_left"].astype(np.int64), figures.astype(np.int64))
 

@@ -41,6 +41,7 @@ def all_figures(rules: Rules) -> Indices:
 
 
 def table_shape(rules: Rules) -> tuple[int, int, int, int]:
+    """The shape of a table of values over every standing and seat."""
     side = len(all_figures(rules))
     return rules.rounds, rules.players, side, side ** (rules.players - 1)
 

@@ -33,6 +33,7 @@ SCRATCH_FIELDS: list[Any] = [
 
 @inlined
 def is_endgame(rules: Rules, node: Node) -> bool:
+    """Whether the other seat has finished, so that only the mover still decides."""
     return not is_asked(rules, node, 1 - node.to_move)
 
 
