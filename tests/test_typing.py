@@ -28,8 +28,9 @@ game.no_such_flag  # type: ignore[attr-defined]
 
 
 @pytest.mark.slow
-def test_mypy_accepts_the_documented_uses():
+def test_mypy_accepts_the_documented_uses(tmp_path):
     """Its last line shows that the game is not merely `Any`, since an unused ignore is an error."""
-    command = [sys.executable, "-m", "mypy", "--command", PROGRAM]
+    (tmp_path / "program.py").write_text(PROGRAM)
+    command = [sys.executable, "-m", "mypy", tmp_path / "program.py"]
     result = subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+    assert result.returncode == 0, result.stdout + result.stderr
