@@ -11,6 +11,7 @@ from torch import nn
 
 import handzoo
 from handzoo import HandzooError, Run, agents
+from handzoo.agents.loading import resolve
 from handzoo.agents.random_play import sample_decisions
 from handzoo.agents.stored import run_format
 from handzoo.agents.trained import NetworkPolicy
@@ -42,6 +43,16 @@ class OwnPolicy(nn.Module):
     def forward(self, observations, masks):
         logits = self.layer(torch.as_tensor(observations))
         return logits.masked_fill(torch.as_tensor(masks) == 0, -torch.inf).softmax(1).detach().numpy()
+
+
+class WithOption(nn.Linear):
+    def forward(self, observations, temperature=2.0):
+        return super().forward(observations) / temperature
+
+
+class WithOptionalMask(nn.Linear):
+    def forward(self, observations, mask=None):
+        return super().forward(observations)
 
 
 def mlp(*middle):
@@ -114,6 +125,18 @@ def test_a_bare_module_of_any_kind_is_stored(tmp_path, seen, name):
 def test_a_module_that_is_itself_a_policy_is_stored(tmp_path, seen):
     module = OwnPolicy()
     assert stored_copy(module, GAME, tmp_path)(*seen) == pytest.approx(module(*seen), abs=1e-6)
+
+
+def test_an_option_of_a_bare_module_keeps_its_default(seen):
+    module = WithOption(WIDTH, ACTIONS)
+    assert resolve(module, GAME)(*seen) == pytest.approx(by_plain_pass(module, *seen), abs=1e-6)
+
+
+def test_a_module_that_wants_tensors_is_told_why_it_got_arrays(seen):
+    module = WithOptionalMask(WIDTH, ACTIONS)
+    with pytest.raises(TypeError, match=r"called as a policy.*agents\.from_torch"):
+        handzoo.evaluate(module, GAME)
+    assert agents.from_torch(module)(*seen) == pytest.approx(by_plain_pass(module, *seen), abs=1e-6)
 
 
 @pytest.mark.slow
