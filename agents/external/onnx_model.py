@@ -168,6 +168,15 @@ def read_onnx(path: Path, game: Game | None) -> OnnxPolicy | OnnxActor:
     return onnx_agent(OnnxModel(data), game)
 
 
+def can_run(data: bytes) -> bool:
+    """Whether onnxruntime has every operator that this model needs."""
+    try:
+        OnnxModel(data)
+    except HandzooError:
+        return False
+    return True
+
+
 def add_card(model: Any, card: ModelCard) -> None:
     """Writes `card` into the metadata of an `onnx.ModelProto`."""
     model.metadata_props.add(key=CARD, value=json.dumps(dataclasses.asdict(card)))

@@ -5,7 +5,7 @@ import io
 import logging
 import types
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,10 +24,10 @@ EXAMPLE_ROWS = 7
 SOFTMAXES = (torch.softmax, torch.nn.functional.softmax, torch.Tensor.softmax, torch.special.softmax)
 
 
-def before_last_softmax(module: torch.nn.Module, inputs: Seen) -> Any:
-    """The module's output or, if that is the result of a softmax, the logits that went into it."""
+def before_last_softmax(forward: Callable[[], Any]) -> Any:
+    """The output of `forward` or, if that is the result of a softmax, the logits that went into it."""
     with _SoftmaxWatch() as watch:
-        output = module(inputs)
+        output = forward()
     return watch.logits if output is watch.result else output
 
 

@@ -19,6 +19,7 @@ from handzoo.agents.external.model import (
     agent_of,
     is_distribution,
 )
+from handzoo.agents.external.onnx_model import can_run
 from handzoo.agents.external.preprocessing import Preprocessing, Seen, UserFunction, each_array
 from handzoo.core.errors import HandzooError, require
 from handzoo.envs.base.game import Game
@@ -35,7 +36,8 @@ def from_torch(module: Any, *, env: Any = None) -> ModelPolicy | Any:
     The module runs in eval mode, and is left as it was. The agent follows it as it learns.
 
     Args:
-        module: A `torch.nn.Module` from a batch of observations to logits. It may end in a softmax.
+        module: A `torch.nn.Module` from a batch of observations to logits. It may end in a softmax
+            or a `Categorical`, and may also return a value for each row, as an actor-critic does.
         env: The module sees the observations that this env, with its wrappers, would give.
 
     Returns:
@@ -124,28 +126,47 @@ class ModuleModel(TorchModel):
 
         like = self._like()
         inputs = each_array(lambda tensor: tensor.to(like.device, like.dtype), inputs)
-        logits = before_last_softmax(self.module, inputs) if self.ends_in_softmax else self.module(inputs)
-        if not require("torch", "train").is_tensor(logits):
-            raise HandzooError(
-                f"The module must return logits alone, not a {type(logits).__name__}. "
-                "If it has a memory, use agents.from_actor."
-            )
-        return logits, memory
+        if self.ends_in_softmax:
+            return before_last_softmax(lambda: _policy_output(self.module(inputs))), memory
+        return _policy_output(self.module(inputs)), memory
+
+    def to_onnx(self, game: Game) -> bytes:
+        """Onnxruntime has few operators in half precision, and not all of them in double."""
+        if self.precision <= Model.precision:
+            data = super().to_onnx(game)
+            if self.precision == Model.precision or can_run(data):
+                return data
+        return dataclasses.replace(self, module=copy.deepcopy(self.module).float()).to_onnx(game)
 
     def check(self, game: Game) -> None:
         self.require_logits(game)
 
     def for_export(self, observations: Observations, masks: Masks) -> Self:
         self.predict(observations, masks, self.initial_states(len(masks)))  # This finds a last softmax.
-        if self.precision <= Model.precision:
-            return copy.copy(self)
-        # On a processor, onnxruntime has few operators for half precision.
-        return dataclasses.replace(self, module=copy.deepcopy(self.module).float())
+        return copy.copy(self)
 
     def _like(self) -> Tensor:
         """A tensor with the device and the type that the module's inputs must have."""
         floats = (each for each in self.module.parameters() if each.is_floating_point())
         return next(floats, require("torch", "train").zeros(()))
+
+
+def _policy_output(output: Any) -> Tensor:
+    """The logits in a module's output. An actor-critic's value, one number for each row, is left out."""
+    torch = require("torch", "train")
+
+    def is_value(part: Any) -> bool:
+        return bool(torch.is_tensor(part) and tuple(part.shape[1:]) in ((), (1,)))
+
+    parts = [part for part in output if not is_value(part)] if isinstance(output, tuple | list) else [output]
+    if len(parts) == 1 and isinstance(parts[0], torch.distributions.Categorical):
+        return parts[0].logits
+    if len(parts) == 1 and torch.is_tensor(parts[0]):
+        return parts[0]
+    raise HandzooError(
+        f"The module must return logits or a Categorical, perhaps with a value for each row, not this "
+        f"{type(output).__name__}. If it has a memory, use agents.from_actor."
+    )
 
 
 @contextlib.contextmanager

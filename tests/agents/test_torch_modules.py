@@ -76,6 +76,7 @@ MODULES = {
     "embedding": lambda: Around(lambda table, seen: table(seen[:, :5].argmax(1)), nn.Embedding(5, ACTIONS)),
     "loop over rows": lambda: Around(lambda layer, seen: torch.stack([layer(row) for row in seen])),
     "double": lambda: mlp(nn.Tanh()).double(),
+    "double with an operator that lacks it": lambda: mlp(nn.ELU()).double(),
     "bfloat16": lambda: mlp(nn.Tanh()).bfloat16(),
     "script": lambda: torch.jit.script(mlp(nn.Tanh())),
     "compiled": lambda: torch.compile(mlp(nn.Tanh()), backend="eager"),
@@ -171,6 +172,26 @@ def test_other_outputs_that_may_be_probabilities_are_refused(function):
         handzoo.evaluate(Around(function), GAME)
     with pytest.raises(HandzooError, match="second softmax"):
         handzoo.vec_env(GAME, 2, opponent=Around(function))
+
+
+HEADS = {
+    "logits and value": lambda logits: (logits, logits.sum(1)),
+    "value and probabilities": lambda logits: (logits[:, :1], logits.softmax(1)),
+    "distribution and value": lambda logits: (torch.distributions.Categorical(logits=logits), logits[:, :1]),
+}
+
+
+@pytest.mark.parametrize("is_stored", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", HEADS)
+def test_an_actor_critic_plays_by_its_policy_head(tmp_path, seen, name, is_stored):
+    module = Around(lambda layer, observations: HEADS[name](layer(observations)))
+    agent = stored_copy(module, GAME, tmp_path) if is_stored else agents.from_torch(module)
+    assert agent(*seen) == pytest.approx(by_plain_pass(module.layer, *seen), abs=1e-6)
+
+
+def test_two_heads_that_could_be_logits_are_refused():
+    with pytest.raises(HandzooError, match="not this tuple"):
+        handzoo.evaluate(Around(lambda layer, seen: (layer(seen), -layer(seen))), GAME)
 
 
 class Contrary(NetworkPolicy):
