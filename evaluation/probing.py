@@ -12,9 +12,9 @@ from handzoo.envs.base.game import Game
 from handzoo.envs.base.policy import BFLOAT16_ERROR, TOLERANCE, Masks, Observations, ask
 
 FIRST_ROWS = 16
-ROWS = 160  # Many small batches, since a policy may draw one random number for a whole batch.
+ROWS = 256  # Many small batches, since a policy may draw one random number for a whole batch.
 # These make 40,000 answers, enough to find a random move that changes one answer in a few thousand.
-MOST_BATCHES = 100
+MOST_BATCHES = 64
 MOST_ROWS = 4096  # From which the batches are drawn.
 MOST_SECONDS = 1.0  # For each policy, so that a slow one gets a shorter probe.
 
