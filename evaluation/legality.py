@@ -1,7 +1,5 @@
 """How much probability a model that knows no masks puts on legal moves. Its other figures cannot show it."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,10 +7,10 @@ from handzoo.agents.external.model import ModelActor
 from handzoo.agents.random_play import Turn, random_turns
 from handzoo.envs.base.agent import Agent, PolicyAgent, as_mixture, parts_of, seat_agents
 from handzoo.envs.base.game import Game
+from handzoo.evaluation.matches import estimate
 from handzoo.evaluation.scorecard import Figure
 
 EPISODES = 200
-Z_95 = 1.959964
 
 
 def legal_probability(agent: Agent, game: Game, seed: int) -> Figure | None:
@@ -33,7 +31,7 @@ def legal_probability(agent: Agent, game: Game, seed: int) -> Figure | None:
     for part in parts:
         weights = np.array([_weight_of(part, own) for own in seat_agents(agent, game.players)])
         legal -= weights[seats] * (1 - _on_legal_moves(part, game, turns, is_drawn))
-    return Figure.sampled(legal.mean(), Z_95 * legal.std(ddof=1) / math.sqrt(EPISODES))
+    return estimate(legal)
 
 
 def _weight_of(part: Agent, seat_agent: Agent) -> float:
@@ -50,11 +48,6 @@ def _on_legal_moves(
         masks = np.concatenate([turn.masks for turn in turns])[is_drawn]
         return part.legal_probability(observations, masks)
     assert isinstance(part, ModelActor)
-    states = np.zeros((EPISODES, game.players, part.model.state_size), np.float32)
-    shares = []
-    for turn in turns:
-        movers = (turn.episodes, turn.states["to_move"])
-        prediction = part.model.predict(turn.observations, turn.masks, states[movers])
-        states[movers] = prediction.states
-        shares.append(part.on_legal_moves(prediction.logits, turn.masks))
+    logits = part.model.logits_along(turns, game)
+    shares = [part.on_legal_moves(each, turn.masks) for each, turn in zip(logits, turns, strict=True)]
     return np.concatenate(shares)[is_drawn]

@@ -2,13 +2,14 @@
 
 import abc
 import dataclasses
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from handzoo.agents.external.by_value import PicklesByValue
-from handzoo.agents.random_play import sample_decisions
+from handzoo.agents.random_play import Turn, sample_decisions
 from handzoo.core.errors import HandzooError
 from handzoo.envs.base.agent import Actor, Agent, PolicyAgent
 from handzoo.envs.base.game import Game
@@ -60,6 +61,15 @@ class Model(abc.ABC):
 
     def initial_states(self, count: int) -> ModelStates:
         return np.zeros((count, self.state_size), np.float32)
+
+    def logits_along(self, turns: Sequence[Turn], game: Game) -> Iterator[NDArray[Any]]:
+        """Its logits at each turn of whole episodes, with a state of its own for each episode and seat."""
+        states = np.zeros((len(turns[0].episodes), game.players, self.state_size), np.float32)
+        for turn in turns:
+            movers = (turn.episodes, turn.states["to_move"])
+            prediction = self.predict(turn.observations.copy(), turn.masks, states[movers])
+            states[movers] = prediction.states
+            yield prediction.logits
 
     def require_logits(self, game: Game) -> None:
         """Refuses outputs that are a distribution in every position, since they may be probabilities."""

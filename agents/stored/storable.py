@@ -114,17 +114,12 @@ def _require_same_policy(original: PolicyAgent, stored: PolicyAgent, game: Game,
 
 def _require_same_model(original: Model, stored: Model, game: Game) -> None:
     """Along whole episodes, each with its own states. Even a greedy model is compared by its softmax."""
-    models = (original, stored)
-    states = np.zeros((len(models), CHECKED_EPISODES, game.players, original.state_size), np.float32)
+    turns = list(itertools.islice(random_turns(game, CHECKED_EPISODES, seed=0), CHECKED_TURNS))
     tolerance = max(TOLERANCE, ROUNDINGS * original.precision)
-    for turn in itertools.islice(random_turns(game, CHECKED_EPISODES, seed=0), CHECKED_TURNS):
-        movers = (turn.episodes, turn.states["to_move"])
-        answers = []
-        for model, own_states in zip(models, states, strict=True):
-            prediction = model.predict(turn.observations.copy(), turn.masks, own_states[movers])
-            own_states[movers] = prediction.states
-            answers.append(masked_softmax(prediction.logits, turn.masks))
-        _require_close(answers[0], answers[1], tolerance)
+    originals = original.logits_along(turns, game)
+    copies = stored.logits_along(turns, game)
+    for turn, expected, found in zip(turns, originals, copies, strict=True):
+        _require_close(masked_softmax(expected, turn.masks), masked_softmax(found, turn.masks), tolerance)
 
 
 def _require_close(expected: NDArray[np.floating], found: NDArray[np.floating], tolerance: float) -> None:
