@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -29,12 +28,6 @@ def writing(path: Path, overwrite: bool) -> Iterator[BinaryIO]:
     """A file that appears at `path` when the block ends without an error."""
     require_free(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Two jobs that are given the same path must not write into one partial file.
-    own = path.with_name(f".handzoo-{secrets.token_hex(4)}")
-    try:
-        with writing_atomically(own) as file:
-            yield file
+    with writing_atomically(path) as file:
+        yield file
         require_free(path, overwrite)  # Writing can take minutes.
-        own.replace(path)
-    finally:
-        own.unlink(missing_ok=True)

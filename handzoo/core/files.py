@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import secrets
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,6 +18,8 @@ Tensors = dict[str, NDArray[Any]]
 # What reading a missing or damaged file of tensors can raise.
 DAMAGE = (OSError, ValueError, LookupError, TypeError, safetensors.SafetensorError)
 
+PARTIAL = ".handzoo-*.partial"  # The name of a file until it is whole. A killed process leaves one behind.
+
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Whenever this stops, `path` holds either all of its old contents or all of `data`."""
@@ -27,7 +30,8 @@ def write_atomically(path: Path, data: bytes) -> None:
 @contextlib.contextmanager
 def writing_atomically(path: Path) -> Iterator[BinaryIO]:
     """A file to write in pieces. It takes the place of `path` only if the block ends without an error."""
-    partial = partial_path(path)
+    # Two writers of one path must not write into one file.
+    partial = path.with_name(PARTIAL.replace("*", secrets.token_hex(8)))
     try:
         with partial.open("wb") as file:
             yield file
@@ -36,11 +40,6 @@ def writing_atomically(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def partial_path(path: Path) -> Path:
-    """Where `write_atomically` puts the contents of `path` until they are whole."""
-    return path.with_name(f".{path.name}.partial")
 
 
 def write_tensors(path: Path, tensors: Mapping[str, NDArray[Any]], notes: Mapping[str, Any]) -> None:

@@ -11,7 +11,7 @@ import pytest
 
 from handzoo import HandzooError
 from handzoo.agents.stored import run_format
-from handzoo.core.files import partial_path
+from handzoo.core.files import PARTIAL
 from handzoo.train.runs.run import Run
 from handzoo.train.training import run_folder, train
 from tests.train.small import LEARNERS, outcome, small_config, small_lines, with_rivals
@@ -82,15 +82,16 @@ def test_what_a_kill_leaves_half_written_is_ignored(tmp_path, monkeypatch):
     config, folder = small_config("tabular"), tmp_path / "stopped"
     unbroken = outcome(train(config, 0, tmp_path / "unbroken").folder)
     folder.mkdir()
-    partial_path(folder / run_format.RECORD).write_text('{"form')
+    (folder / PARTIAL.replace("*", "record")).write_text('{"form')
     stop_at_call(monkeypatch, Run, "checkpoint", 3, KeyboardInterrupt())
     with pytest.raises(KeyboardInterrupt):
         train(config, 0, folder, resume=True)
-    partial_path(folder / run_format.CHECKPOINT).write_bytes(b"torn")
+    (folder / PARTIAL.replace("*", "checkpoint")).write_bytes(b"torn")
     with (folder / run_format.CURVE).open("a") as curve:
         curve.write("2999,0.1,exploi")
     assert run_format.read_run(folder).curve[-1].decisions < 2999
     assert outcome(train(config, 0, folder, resume=True).folder) == unbroken
+    assert not list(folder.glob(PARTIAL))
 
 
 def test_a_damaged_checkpoint_is_reported(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from handzoo.agents.stored import run_format
 from handzoo.core.errors import HandzooError
-from handzoo.core.files import partial_path
+from handzoo.core.files import PARTIAL
 from handzoo.envs.base.game import Game
 from handzoo.train.config import Config
 from handzoo.train.runs.claims import Claim, is_claim_file
@@ -331,8 +331,7 @@ def _is_blank(folder: Path) -> bool:
     """Nothing is there, or only what a run leaves when it is killed in its first moments."""
     if not folder.is_dir():
         return not folder.exists()
-    half_written = partial_path(folder / run_format.RECORD)
-    return all(is_claim_file(path) or path == half_written for path in folder.iterdir())
+    return all(is_claim_file(path) or path.match(PARTIAL) for path in folder.iterdir())
 
 
 def _difference(held: Mapping[str, Any], wanted: Mapping[str, Any], prefix: str = "") -> str | None:

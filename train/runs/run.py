@@ -21,7 +21,7 @@ from handzoo.agents.stored import run_format, storing
 from handzoo.agents.stored.run_format import Point
 from handzoo.agents.stored.storable import UnstorableError, as_stored
 from handzoo.core.errors import HandzooError, require
-from handzoo.core.files import Tensors, write_atomically, write_tensors
+from handzoo.core.files import PARTIAL, Tensors, write_atomically, write_tensors
 from handzoo.core.progress import Progress
 from handzoo.envs.base.agent import Agent, has_actor
 from handzoo.envs.base.catalog import make_game
@@ -289,6 +289,8 @@ class Run:
         return scorecard
 
     def _open(self) -> None:
+        for half_written in self.folder.rglob(PARTIAL):
+            half_written.unlink()
         if not (self.folder / run_format.RECORD).exists():
             _write_json(self.folder / run_format.RECORD, self._record.model_dump())
         elif run_format.read_record(self.folder).format < run_format.FORMAT:
