@@ -33,6 +33,8 @@ ON_EVERY_TASK = ("mmd", "ppo")
 FAMILIES = (*ON_EVERY_TASK, "rnad", "psro", "nfsp", "escher", "central_mmd")
 WITH_EVERY_FAMILY = ("v1_hit_me_one_hit", "v1_hit_me_two_hits", "v1_hit_me")
 ALSO_AT_A_TENTH = ("v1_hit_me_one_hit", "v1_hit_me")
+# In place of the task's precision, which would take hours for a mixture of greedy policies.
+EFFORTS = {("v1_hit_me", "psro"): 2.0}
 
 
 class Result(NamedTuple):
@@ -42,10 +44,15 @@ class Result(NamedTuple):
     learner: str
     overrides: tuple[str, ...] = ()
 
+    @property
+    def effort(self):
+        return EFFORTS.get((self.task.name, self.learner))
+
     def command(self, seed):
         changes = [f"--set={line}" for line in self.overrides]
         words = ["handzoo", "train", self.task.name, "--learner", self.learner, "--seed", str(seed)]
-        return shlex.join([*words, *changes])
+        scoring = [f"--effort={self.effort:g}"] if self.effort else []
+        return shlex.join([*words, *changes, *scoring])
 
     def config(self):
         return configs.load(self.task.name, self.learner, self.overrides)
@@ -61,11 +68,9 @@ class Result(NamedTuple):
         ]
 
     def is_up_to_date(self):
-        wanted = (self.config().record(), self.task.precision)
+        wanted = [(self.config().record(), self.command(seed)) for seed in SEEDS]
         lines = self.lines_in(published.lines())
-        return bool(lines) and all(
-            (line["config"], line["precision"]) == wanted and line["processor_seconds"] for line in lines
-        )
+        return [(line["config"], line["command"]) for line in lines] == wanted
 
 
 def planned():
@@ -96,7 +101,9 @@ def publish(result, out):
     folder = out.joinpath(commit(), *result.overrides)
     config = result.config()
     runs = [
-        training.train(config, seed, run_folder(config, seed, folder, resume=True), resume=True)
+        training.train(
+            config, seed, run_folder(config, seed, folder, resume=True), resume=True, effort=result.effort
+        )
         for seed in SEEDS
     ]
     fresh = [published.line_of(run, commit(), result.command(run.seed)) for run in runs]

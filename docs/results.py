@@ -41,8 +41,7 @@ class Result(NamedTuple):
     def seconds(self):
         if self.group is None:
             return ""
-        runs = [each.run for each in self.group.runs]
-        return f"{statistics.median(run.processor_seconds or run.curve[-1].seconds for run in runs):.0f}"
+        return f"{statistics.median(each.run.processor_seconds for each in self.group.runs):.0f}"
 
     @property
     def scoring(self):
@@ -126,24 +125,13 @@ def optimizers():
     return table(["optimizer", "learning rate", task.metric, "seconds"], lines)
 
 
-def central():
-    runs = [each for each in published.variants() if "central" in each.run.algorithm]
-    lines = []
-    for task in TASKS:
-        for result in results(task, runs):
-            if result.group:
-                upper = cell(result.rows[1]) if len(result.rows) > 1 else ""
-                lines.append(
-                    [f"`{task.name}`", result.run.algorithm, cell(result.rows[0]), upper, result.seconds]
-                )
-    return table(["task", "agent", "exact, or lower bound", "upper bound", "seconds"], lines)
-
-
-def shipped_configs():
+def shipped_configs(uses_the_rules):
     measured = json.loads(SHIPPED.read_bytes())
     lines = []
     for name in filter(measured.__contains__, configs.names()):
         run = measured[name]
+        if (run["algorithm"] == "reference") != uses_the_rules:
+            continue
         figure = Figure(**run["figure"])
         about = [f"`{name}`", run["algorithm"], f"{run['config']['budget']:,}", f"`{run['metric']}`"]
         lines.append([*about, f"{figure}, {figure.kind}", f"{run['processor_seconds']:.0f}"])
@@ -172,8 +160,8 @@ def page():
         "exact": table(["task", "agent", "result", *last], rankings(is_exact=True)),
         "bounded": table(["task", "agent", *bounds, *last], rankings(is_exact=False)),
         "optimizers": optimizers(),
-        "central": central(),
-        "configs": shipped_configs(),
+        "builder": shipped_configs(uses_the_rules=True),
+        "configs": shipped_configs(uses_the_rules=False),
     }
     return BLOCK.sub(lambda found: found[1] + blocks[found[2]] + found[3], PAGE.read_text("utf-8"))
 

@@ -25,9 +25,8 @@ from handzoo.train.runs.run import Run
 from tests.evaluation.test_report import GAME, Page, add_run, scores, table
 
 TASKS = {task.name: task for task in handzoo.suite()}
-FAMILIES = {"ppo", "mmd", "nfsp", "psro", "rnad"}
-AT_ONE_HIT = FAMILIES | {"escher", "central_mmd"}
-ALGORITHMS = FAMILIES | {"escher", "negamax_central_mmd"}
+FAMILIES = {"ppo", "mmd", "nfsp", "psro", "rnad", "escher", "central_mmd"}
+ALGORITHMS = FAMILIES - {"central_mmd"} | {"negamax_central_mmd"}
 
 
 def test_every_line_is_what_its_command_would_train_today():
@@ -44,6 +43,7 @@ def test_every_line_is_what_its_command_would_train_today():
         assert config.budget in (TASKS[name].budget, TASKS[name].budget // 10)
         if efforts := [each for each in options if each.startswith("--effort=")]:
             assert efforts == [f"--effort={line['effort']:g}"]
+            assert (name, learner) == ("v1_hit_me", "psro")
         else:
             assert line["precision"] == TASKS[name].precision
         assert line["scores"]["reference_id"] == TASKS[name].reference
@@ -62,8 +62,21 @@ def test_every_task_has_five_seeds_of_its_learners_and_two_sided_figures():
         task: {learner for name, learner, budget in seeds if (name, budget) == (task, TASKS[task].budget)}
         for task in TASKS
     }
-    assert [learners[name] for name in list(TASKS)[:3]] == [AT_ONE_HIT, FAMILIES, FAMILIES]
+    assert [learners[name] for name in list(TASKS)[:3]] == [FAMILIES] * 3
     assert len(set.intersection(*learners.values())) >= 2
+
+
+def test_the_suite_has_nothing_left_to_run():
+    """`python benchmarks/suite.py` mends this."""
+    planned = list(runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "suite.py"))["planned"]())
+    assert [result.command(100) for result in planned if not result.is_up_to_date()] == []
+    assert len(published.lines()) == 5 * len(planned)
+
+
+def test_a_task_has_one_set_of_baselines():
+    first = {}
+    for line in published.lines():
+        assert line["baselines"] == first.setdefault(line["name"], line["baselines"])
 
 
 def test_the_docs_have_not_drifted_from_the_data():
@@ -205,12 +218,8 @@ def first_run_of(weights):
     return scored
 
 
-def test_every_result_on_todays_terms_ships_its_agent():
-    expected = {
-        (line["name"], line["learner"])
-        for line in published.lines()
-        if line["processor_seconds"] and not published.changed_keys(line)
-    }
+def test_every_result_at_the_full_budget_ships_its_agent():
+    expected = {(line["name"], line["learner"]) for line in published.lines()}
     runs = [first_run_of(weights).run for weights in shipped()]
     assert {(run.name, run.learner) for run in runs} == expected
     assert ("v1_hit_me_one_hit", "mmd") in expected
